@@ -1,0 +1,1 @@
+"""Subscribers that pass events on: MQTT, metrics and the console."""

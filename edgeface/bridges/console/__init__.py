@@ -1,0 +1,1 @@
+"""A read-only web page that shows what the worker sees."""

@@ -1,0 +1,1 @@
+"""Workstation tools that compile model sets and galleries."""

@@ -1,0 +1,1 @@
+"""Descriptions of one aligned face: Gabor jets, LGBPHS, texture and embeddings."""

@@ -1,0 +1,1 @@
+"""Comparisons between descriptions, and the evidence that they give."""

@@ -1,0 +1,1 @@
+"""Image in, faces out; frame in, events out. No sockets and no clock."""

@@ -1,0 +1,1 @@
+"""Files, USB, network and CSI cameras, as streams of frames."""

@@ -1,0 +1,1 @@
+"""The wire format, sockets, keys and subscribers."""

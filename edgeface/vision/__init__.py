@@ -1,0 +1,1 @@
+"""From pixels to aligned faces: photos, nets, detection, alignment, motion and quality."""

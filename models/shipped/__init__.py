@@ -1,0 +1,1 @@
+"""The model set, nets, calibration and demo that ship with edgeface."""

@@ -1,5 +1,6 @@
 """What edgeface tells its users: faces in images, and events from cameras."""
 
+from datetime import datetime, timezone
 from typing import Literal
 
 from msgspec import Struct
@@ -7,6 +8,11 @@ from msgspec import Struct
 Box = tuple[int, int, int, int]
 Status = Literal["known", "unknown", "undecided"]
 EventType = Literal["identified", "unknown", "entered", "left", "camera"]
+
+
+def rfc3339(time_s: float) -> str:
+    """Unix time as UTC text, to the millisecond."""
+    return datetime.fromtimestamp(time_s, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 class Candidate(Struct, frozen=True):

@@ -1,0 +1,76 @@
+"""The two sets of nets: where their files are, their terms, and the only download in edgeface."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import platformdirs
+
+from edgeface.errors import EdgefaceError
+
+SHIPPED = Path(str(files("edgeface_models")))
+HUB = "https://huggingface.co"
+TERMS = {
+    "embedded": "edgeface's own nets, trained mostly on research-only images: for non-commercial research only",
+    "opencv": "YuNet (MIT) and SFace (Apache-2.0), from OpenCV Zoo",
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    repository: str
+    name: str
+    sha256: str
+
+
+YUNET = Download(
+    "opencv/face_detection_yunet",
+    "face_detection_yunet_2023mar.onnx",
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+)
+SFACE = Download(
+    "opencv/face_recognition_sface",
+    "face_recognition_sface_2021dec_int8bq.onnx",
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+)
+
+
+def models_folder() -> Path:
+    return Path(os.environ.get("EDGEFACE_MODELS") or platformdirs.user_data_path("edgeface") / "models")
+
+
+def has_opencv() -> bool:
+    return all((models_folder() / net.name).is_file() for net in (YUNET, SFACE))
+
+
+def read_download(net: Download) -> bytes:
+    """The file as published, checked against its pinned checksum."""
+    path = models_folder() / net.name
+    if not path.is_file():
+        raise EdgefaceError(f"{path} is missing: run `edgeface models fetch`, or choose --nets embedded")
+    model = path.read_bytes()
+    if hashlib.sha256(model).hexdigest() != net.sha256:
+        raise EdgefaceError(f"{path} has the wrong checksum: run `edgeface models fetch`")
+    return model
+
+
+def fetch(hub: str = HUB) -> list[Path]:
+    """Download YuNet and SFace, unless they are already there and whole."""
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    paths = []
+    for net in (YUNET, SFACE):
+        url = f"{hub}/{net.repository}/resolve/main/{net.name}"
+        try:
+            paths.append(Path(pooch.retrieve(url, net.sha256, net.name, models_folder(), progressbar=True)))
+        except ValueError:
+            raise EdgefaceError(f"{url} did not match its pinned checksum, so it was discarded: try again") from None
+        except OSError as error:
+            raise EdgefaceError(
+                f"cannot download {url} ({type(error).__name__}): check the network, "
+                "or put the file in a folder and name that in EDGEFACE_MODELS"
+            ) from None
+    return paths

@@ -1,5 +1,7 @@
 """Maps from a picture to the standard views of a face, as (2, 3) similarity transforms."""
 
+import math
+
 import numpy as np
 
 from edgeface.picture import Floats
@@ -10,6 +12,8 @@ EMBEDDING_POINTS = np.array(
     np.float32,
 )
 """Where SFace expects the five landmarks in its 112 x 112 input."""
+
+_NOSE_DEPTH = 0.48  # of the distance from eyes to mouth
 
 
 def fit_similarity(source: Floats, target: Floats) -> Floats:
@@ -32,3 +36,24 @@ def transform(matrix: Floats, points: Floats) -> Floats:
 
 def invert(matrix: Floats) -> Floats:
     return np.linalg.inv(np.vstack([matrix, [0, 0, 1]]))[:2].astype(np.float32)
+
+
+def upright(points: Floats, eyes_xy: tuple[float, float], eye_to_mouth_px: float) -> Floats:
+    """Put the mouth straight below the eyes. A turn of the head leaves that distance as it is."""
+    x, y = eyes_xy
+    axis = np.stack([points[:2].mean(axis=0), points[3:].mean(axis=0)])
+    return fit_similarity(axis, np.array([[x, y], [x, y + eye_to_mouth_px]], np.float32))
+
+
+def mirrored(points: Floats, width_px: int) -> Floats:
+    """The five landmarks of an image that is flipped left to right."""
+    return points[[1, 0, 2, 4, 3]] * np.array([-1, 1], np.float32) + np.array([width_px - 1, 0], np.float32)
+
+
+def yaw(points: Floats) -> float:
+    """The head's turn in radians, negative towards image-left, from the nose's offset and the eyes' spacing."""
+    right, left, nose, *mouth = (complex(x, y) for x, y in points.tolist())
+    eyes = (right + left) / 2
+    down = (sum(mouth) / 2 - eyes) or 1j
+    offset, spacing = ((nose - eyes) / down * 1j).real, ((left - right) / down * 1j).real
+    return math.atan2(offset / _NOSE_DEPTH, max(spacing, 0))

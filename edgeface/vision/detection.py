@@ -60,7 +60,9 @@ def distinct(detections: list[Detection]) -> list[Detection]:
 
 
 def _nested(first: Detection, second: Detection) -> bool:
-    return bool((np.abs(first.centre - second.centre) < 0.3 * np.maximum(first.box[2:], second.box[2:])).all())
+    return bool(
+        (np.abs(first.centre - second.centre) < 0.3 * np.maximum(first.box[2:], second.box[2:])).all()
+    )
 
 
 class Detector:
@@ -70,7 +72,9 @@ class Detector:
         self.net = net
         self.threshold = threshold
 
-    def scan(self, picture: Picture, window: Window, scale: float, threshold: float | None = None) -> list[Detection]:
+    def scan(
+        self, picture: Picture, window: Window, scale: float, threshold: float | None = None
+    ) -> list[Detection]:
         """The faces in a window seen at `scale`, surest first. The window may reach past the picture."""
         left, top = max(window[0], 0), max(window[1], 0)
         right, bottom = min(window[2], picture.width), min(window[3], picture.height)
@@ -82,7 +86,9 @@ class Detector:
         rows = -(-max(round((window[3] - window[1]) * scale) - 1, y + height) // 32) * 32
         columns = -(-max(round((window[2] - window[0]) * scale) - 1, x + width) // 32) * 32
         batch = np.zeros((1, 3 if self.net.colour else 1, rows, columns), np.float32)
-        batch[0, :, y : y + height, x : x + width] = pixels.transpose(2, 0, 1)[::-1] if self.net.colour else pixels
+        batch[0, :, y : y + height, x : x + width] = (
+            pixels.transpose(2, 0, 1)[::-1] if self.net.colour else pixels
+        )
         scores, corners = decode(self.net.run(batch, _OUTPUTS), columns, threshold or self.threshold)
         step = np.array([(right - left) / width, (bottom - top) / height], np.float32)
         corners = (corners - np.array([x, y], np.float32)) * step + np.array([left, top], np.float32)

@@ -40,4 +40,9 @@ class MotionGate:
             return None
         self._reference = cells
         x, y, w, h = cv2.boundingRect(moved)
-        return x * width // _COLUMNS, y * height // _ROWS, (x + w) * width // _COLUMNS, (y + h) * height // _ROWS
+        return (
+            x * width // _COLUMNS,
+            y * height // _ROWS,
+            (x + w) * width // _COLUMNS,
+            (y + h) * height // _ROWS,
+        )

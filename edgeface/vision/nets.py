@@ -36,7 +36,9 @@ class Net:
         self._session.disable_fallback()
         self.provider: str = self._session.get_providers()[0]
         if self.provider != wanted:
-            raise EdgefaceError(f"the {provider} provider did not start: check its libraries, or set provider to cpu")
+            raise EdgefaceError(
+                f"the {provider} provider did not start: check its libraries, or set provider to cpu"
+            )
         entry = self._session.get_inputs()[0]
         self._input: str = entry.name
         self.input_shape: list[Any] = entry.shape

@@ -5,17 +5,36 @@ import os
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Annotated, Literal
 
+import numpy as np
 import platformdirs
+from msgspec import Meta, Struct
 
 from edgeface.errors import EdgefaceError
+from edgeface.picture import Bytes
+
+NetsName = Literal["embedded", "opencv"]
 
 SHIPPED = Path(str(files("edgeface_models")))
 HUB = "https://huggingface.co"
+_OUR_TERMS = "trained mostly on research-only images, so for non-commercial research only"
 TERMS = {
-    "embedded": "edgeface's own nets, trained mostly on research-only images: for non-commercial research only",
-    "opencv": "YuNet (MIT) and SFace (Apache-2.0), from OpenCV Zoo",
+    "yunet": "YuNet detector, from OpenCV Zoo: MIT",
+    "sface": "SFace embedder, from OpenCV Zoo: Apache-2.0",
+    "tiny": f"edgeface's detector: {_OUR_TERMS}",
+    "small": f"edgeface's small embedder: {_OUR_TERMS}",
 }
+
+
+class NetSet(Struct, frozen=True, kw_only=True):
+    """ONNX models, ready to run. `embedders` holds "small", "sface" or both, the cheaper first."""
+
+    name: NetsName
+    detector: Bytes
+    threshold: float
+    embedders: Annotated[dict[str, Bytes], Meta(min_length=1)]
+    terms: list[str]
 
 
 @dataclass(frozen=True)
@@ -45,6 +64,26 @@ def has_opencv() -> bool:
     return all((models_folder() / net.name).is_file() for net in (YUNET, SFACE))
 
 
+def load_nets(name: NetsName | None = None, front: bool = True) -> NetSet:
+    """None takes `opencv` if it is there. `front` puts our small embedder before SFace, to settle easy faces."""
+    name = name or ("opencv" if has_opencv() else "embedded")
+    models = {"small": (SHIPPED / "embedder.onnx").read_bytes()} if front or name == "embedded" else {}
+    if name == "opencv":
+        from edgeface.vision.prepare import prepare_sface, prepare_yunet
+
+        detector, terms = prepare_yunet(read_download(YUNET)), TERMS["yunet"]
+        models["sface"] = prepare_sface(read_download(SFACE))
+    else:
+        detector, terms = (SHIPPED / "detector.onnx").read_bytes(), TERMS["tiny"]
+    return NetSet(
+        name=name,
+        detector=np.frombuffer(detector, np.uint8),
+        threshold=0.6,
+        embedders={key: np.frombuffer(model, np.uint8) for key, model in models.items()},
+        terms=[terms, *(TERMS[key] for key in models)],
+    )
+
+
 def read_download(net: Download) -> bytes:
     """The file as published, checked against its pinned checksum."""
     path = models_folder() / net.name
@@ -67,7 +106,9 @@ def fetch(hub: str = HUB) -> list[Path]:
         try:
             paths.append(Path(pooch.retrieve(url, net.sha256, net.name, models_folder(), progressbar=True)))
         except ValueError:
-            raise EdgefaceError(f"{url} did not match its pinned checksum, so it was discarded: try again") from None
+            raise EdgefaceError(
+                f"{url} did not match its pinned checksum, so it was discarded: try again"
+            ) from None
         except OSError as error:
             raise EdgefaceError(
                 f"cannot download {url} ({type(error).__name__}): check the network, "

@@ -51,11 +51,15 @@ def crop(picture: Picture, window: tuple[int, int, int, int], size: tuple[int, i
     return _assemble(picture, cut, colour)
 
 
-def warp(picture: Picture, matrix: Floats, size: tuple[int, int], colour: bool) -> Bytes:
-    """Resample to (width, height) by a (2, 3) map from picture to result: RGB or full-range luma."""
+def warp(picture: Picture, matrix: Floats, size: tuple[int, int], colour: bool, black: bool = False) -> Bytes:
+    """Resample to (width, height) by a (2, 3) map from picture to result: RGB or full-range luma.
+
+    Beyond the picture its edge is repeated, unless `black` is asked for.
+    """
 
     def resample(plane: Bytes) -> Bytes:
-        return _warp_plane(plane, _after_scaling(matrix, picture.width / plane.shape[1]), size)
+        fill = (0 if plane is picture.y else 128) if black else None
+        return _warp_plane(plane, _after_scaling(matrix, picture.width / plane.shape[1]), size, fill)
 
     return _assemble(picture, resample, colour)
 
@@ -75,7 +79,9 @@ def _assemble(picture: Picture, take: Callable[[Bytes], Bytes], colour: bool) ->
 
 def _halve(plane: Bytes) -> Bytes:
     height, width = plane.shape[0] // 2, plane.shape[1] // 2
-    return as_bytes(cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
+    return as_bytes(
+        cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    )
 
 
 def _after_scaling(matrix: NDArray[Any], step: float, origin: tuple[int, int] = (0, 0)) -> NDArray[Any]:
@@ -84,7 +90,7 @@ def _after_scaling(matrix: NDArray[Any], step: float, origin: tuple[int, int] = 
     return np.column_stack([matrix[:, :2] * step, shift])
 
 
-def _warp_plane(plane: Bytes, matrix: NDArray[Any], size: tuple[int, int]) -> Bytes:
+def _warp_plane(plane: Bytes, matrix: NDArray[Any], size: tuple[int, int], fill: int | None) -> Bytes:
     scale = float(np.hypot(matrix[0, 0], matrix[1, 0]))
     if scale < 0.5:  # Bilinear sampling would skip pixels, so average the face's part of the plane first.
         corners = np.array([[0, 0, 1], [size[0], 0, 1], [0, size[1], 1], [*size, 1]])
@@ -96,4 +102,5 @@ def _warp_plane(plane: Bytes, matrix: NDArray[Any], size: tuple[int, int]) -> By
         while scale * step < 0.5 and min(plane.shape) > 1:
             plane, step = _halve(plane), 2 * step
         matrix = _after_scaling(matrix, step, (left, top))
-    return as_bytes(cv2.warpAffine(plane, matrix, size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
+    return as_bytes(cv2.warpAffine(plane, matrix, size, borderMode=border, borderValue=(fill or 0,)))

@@ -1,0 +1,140 @@
+"""From the channels' raw scores to log-likelihood ratios, and from a false-name rate to a threshold."""
+
+import math
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from edgeface.matching.bunch import unit
+from edgeface.picture import Floats, Ints
+from edgeface.records import Status
+from edgeface.vision.quality import Grade
+
+Source = Literal["spikes", "exemplars", "small", "sface"]
+SOURCES: tuple[Source, ...] = ("spikes", "exemplars", "small", "sface")
+
+MARGIN = 4.0
+"""A name must be e^4, about 55, times as likely as the runner-up's."""
+STRANGER_ODDS = 0.25
+"""A clear face is unknown below these odds of being anyone enrolled, from even odds beforehand."""
+
+
+class Normaliser(Struct, frozen=True):
+    """Takes out of an embedding what many people share.
+
+    `centre` and `whitening` even out the whole population. `clusters` are the mean faces of groups,
+    such as infants, whose members a net finds alike; a face loses the part that is its group's.
+    """
+
+    centre: Floats
+    whitening: Floats
+    clusters: Floats
+    sharpness: float
+
+    def apply(self, embeddings: Floats) -> Floats:
+        """(n, 128) vectors whose dot products are the scores. A face that is mostly its group's is short."""
+        white = unit((unit(embeddings) - self.centre) @ self.whitening)
+        nearness = white @ self.clusters.T - (self.clusters**2).sum(axis=1) / 2
+        shares = np.exp(self.sharpness * (nearness - nearness.max(axis=1, keepdims=True)))
+        return np.asarray(white - shares @ self.clusters / shares.sum(axis=1, keepdims=True), np.float32)
+
+
+class Stage(Struct, frozen=True):
+    """The evidence of one set of sources, for one grade of view.
+
+    Its log-likelihood ratio is `bias` plus the weighted scores. A stranger passes `ratios[i]` against
+    one entry with probability exp(-`surprises[i]`).
+    """
+
+    weights: dict[Source, float]
+    bias: float
+    ratios: list[float]
+    surprises: list[float]
+
+    def ratio(self, scores: Mapping[Source, Floats]) -> Floats:
+        return np.asarray(
+            self.bias + sum(weight * scores[source] for source, weight in self.weights.items()), np.float32
+        )
+
+    @property
+    def slope(self) -> float:
+        """Surprise for each unit of ratio, far out in the tail."""
+        return (self.surprises[-1] - self.surprises[-2]) / (self.ratios[-1] - self.ratios[-2])
+
+    def threshold(self, rate: float, people: int) -> float:
+        """The ratio that a stranger reaches, for any of `people`, with probability `rate`."""
+        surprise = math.log(people / rate)
+        beyond = max(surprise - self.surprises[-1], 0) / self.slope
+        return float(np.interp(surprise, self.surprises, self.ratios)) + beyond
+
+    def pool(self, ratios: Floats, starts: Ints) -> Floats:
+        """Each person's ratio from their entries', which begin at `starts`.
+
+        This is the harmonic mean of the entries' tail probabilities, so more photos give a stranger no more chances.
+        """
+        if len(starts) == len(ratios):
+            return ratios
+        counts, best = np.diff(starts, append=len(ratios)), np.maximum.reduceat(ratios, starts)
+        sums = np.add.reduceat(np.exp(self.slope * (ratios - np.repeat(best, counts))), starts)
+        return np.asarray(best + np.log(sums / counts) / self.slope, np.float32)
+
+
+class Calibration(Struct, frozen=True):
+    """The fitted constants of one set of nets.
+
+    `held_out[i]` was fitted without the cfp, london and pointing04 people whose `fold_of` is i, for
+    evaluation on them.
+    """
+
+    normalisers: dict[str, Normaliser]
+    stages: dict[str, dict[Grade, Stage]]
+    held_out: list[dict[str, dict[Grade, Stage]]] = []
+
+    def stage(self, sources: Iterable[str], grade: Grade) -> Stage:
+        return self.stages[stage_name(sources)][grade]
+
+    def without(self, fold: int) -> "Calibration":
+        return replace(self, stages=self.held_out[fold], held_out=[])
+
+
+def fold_of(person: str) -> int:
+    """0 or 1, from the name of a person's folder."""
+    return zlib.crc32(person.encode()) >> 4 & 1
+
+
+def stage_name(sources: Iterable[str]) -> str:
+    """SFace supersedes the small embedder that imitates it."""
+    present = set(sources)
+    return "+".join(one for one in SOURCES if one in present and not (one == "small" and "sface" in present))
+
+
+class Verdict(Struct, frozen=True):
+    """`leader` indexes the people. `confidence` is the probability that the face is theirs, from even odds of a stranger."""
+
+    status: Status
+    leader: int
+    confidence: float
+    reason: str | None
+
+
+def resident_odds(ratios: Floats) -> float:
+    """The odds that a face is anyone enrolled, from each person's log-likelihood ratio."""
+    return float(np.exp(np.clip(ratios, -60, 60), dtype=np.float64).mean())
+
+
+def judge(ratios: Floats, threshold: float, flaw: str | None) -> Verdict:
+    """Known past the threshold and the margin; unknown only for a view with no flaw; else undecided, and why."""
+    leader = int(ratios.argmax())
+    best, odds = float(ratios[leader]), resident_odds(ratios)
+    confidence = math.exp(min(max(best, -60), 60)) / len(ratios) / (1 + odds)
+    if best >= threshold and odds > 1:
+        if np.count_nonzero(ratios > best - MARGIN) == 1:
+            return Verdict("known", leader, confidence, None)
+        return Verdict("undecided", leader, confidence, "resembles two people")
+    if flaw is None and odds < STRANGER_ODDS:
+        return Verdict("unknown", leader, confidence, None)
+    return Verdict("undecided", leader, confidence, flaw or "not enough evidence")

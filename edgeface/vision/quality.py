@@ -1,0 +1,78 @@
+"""How much a view of a face can say."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from edgeface.picture import Picture
+from edgeface.vision import alignment
+from edgeface.vision.detection import Detection
+from edgeface.vision.pixels import warp
+
+Grade = Literal["clear", "turned", "poor"]
+GRADES: tuple[Grade, ...] = ("clear", "turned", "poor")
+
+_SIDE = 48
+_CLEAR_YAW = 0.6
+_CLEAR_SCORE = 0.75
+# The least values at which a view is clear, and at which it is judged at all.
+_SIZE_PX = (44, 28)
+_BRIGHTNESS = (35, 14)
+_SHARPNESS = (0.32, 0.235)
+
+
+@dataclass(frozen=True)
+class Quality:
+    """`sharpness` is fine contrast over coarse, `brightness` is mean luma, and `score` is the detector's."""
+
+    size_px: float
+    yaw: float
+    sharpness: float
+    brightness: float
+    score: float
+
+    @property
+    def usable(self) -> bool:
+        """False when a face is too small, dark or blurred to be judged either way."""
+        return self._lack(1) is None
+
+    @property
+    def flaw(self) -> str | None:
+        """What keeps the view from being clear."""
+        if lack := self._lack(1) or self._lack(0):
+            return lack
+        return (
+            "turned away"
+            if abs(self.yaw) > _CLEAR_YAW
+            else "partly hidden"
+            if self.score < _CLEAR_SCORE
+            else None
+        )
+
+    @property
+    def grade(self) -> Grade:
+        return "clear" if self.flaw is None else "turned" if self.flaw == "turned away" else "poor"
+
+    @property
+    def merit(self) -> float:
+        """From 0 to 1: orders the views of one face."""
+        parts = (self.size_px / 90, self.sharpness / 0.5, self.brightness / 70, self.score / 0.9)
+        return float(np.minimum(parts, 1).prod() * np.exp(-(self.yaw**2)))
+
+    def _lack(self, level: int) -> str | None:
+        if self.size_px < _SIZE_PX[level]:
+            return "too small"
+        if self.brightness < _BRIGHTNESS[level]:
+            return "too dark"
+        return "too blurred" if self.sharpness < _SHARPNESS[level] else None
+
+
+def measure(picture: Picture, face: Detection) -> Quality:
+    matrix = alignment.upright(face.points, (_SIDE / 2 - 0.5, _SIDE / 4), _SIDE / 2)
+    luma = warp(picture, matrix, (_SIDE, _SIDE), colour=False).astype(np.float32)
+    fine, middle, coarse = (cv2.GaussianBlur(luma, (0, 0), sigma) for sigma in (0.6, 1.2, 3.0))
+    inner = np.s_[6:42, 8:40]
+    sharpness = cv2.norm(fine[inner], middle[inner]) / (cv2.norm(middle[inner], coarse[inner]) + 1e-3)
+    return Quality(face.size_px, alignment.yaw(face.points), sharpness, cv2.mean(luma[inner])[0], face.score)

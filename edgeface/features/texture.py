@@ -71,16 +71,16 @@ def describe_exemplar(picture: Picture, points: Floats | None, settings: Exempla
 
 def describe_probe(picture: Picture, points: Floats | None, settings: ExemplarSettings) -> Bytes:
     """A face's features as they are, then at each scale and rotation: (views, colours, 6, pixels)."""
-    reach = settings.shift if points is None else settings.aligned_shift
-    return perturb(describe_exemplar(picture, points, settings), reach, settings)
+    return perturb(describe_exemplar(picture, points, settings), settings, aligned=points is not None)
 
 
-def perturb(exemplar: Bytes, reach: int, settings: ExemplarSettings) -> Bytes:
-    """The probe that goes with an entry, for shifts of up to `reach` pixels (2.3).
+def perturb(exemplar: Bytes, settings: ExemplarSettings, aligned: bool = False) -> Bytes:
+    """The probe that goes with an entry (2.3). An `aligned` face is searched less far, at half the cost.
 
-    Each plane is flat, and continues cyclically for `reach + 1` rows at both ends. A shift is then
-    only an offset, and what leaves on one side comes back on the other, to agree by chance.
+    Each plane is flat, and continues cyclically at both ends for a row more than the reach. A shift is
+    then only an offset, and what leaves on one side comes back on the other, to agree by chance.
     """
+    reach = settings.aligned_shift if aligned else settings.shift
     sources = _sources(settings.size, reach, settings.scales, settings.rotations)
     planes = exemplar.reshape(-1, settings.size**2)
     views = np.empty((len(sources), len(planes), sources.shape[1]), np.uint8)

@@ -72,7 +72,7 @@ def test_the_kernel_matches_numpy(changes):
     settings = ExemplarSettings(**changes)
     images = [blobs(0), moved(blobs(0), (5, -3), 4), blobs(1)]
     gallery = np.stack([describe_exemplar(Picture(image), None, settings) for image in images])
-    probe = perturb(gallery[0], settings.shift, settings)
+    probe = perturb(gallery[0], settings)
     entries = np.array([2, 0, 1], np.int32)
     expected = [oracle(probe, gallery[entry], settings) for entry in entries]
     assert score_exemplars(probe, gallery, entries, settings) == pytest.approx(expected, abs=1e-6)
@@ -115,7 +115,7 @@ def test_regions_follow_a_part_that_moves_alone():
 def test_no_entries_give_no_scores_and_wrong_ones_are_refused():
     settings = ExemplarSettings()
     gallery = describe_exemplar(Picture(blobs(0)), None, settings)[None]
-    probe = perturb(gallery[0], settings.shift, settings)
+    probe = perturb(gallery[0], settings)
     assert len(score_exemplars(probe, gallery, np.zeros(0, np.int32), settings)) == 0
     with pytest.raises(IndexError):
         score_exemplars(probe, gallery, np.ones(1, np.int32), settings)

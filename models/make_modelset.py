@@ -50,7 +50,7 @@ def side_lit(crop: Crop, side: int, random: np.random.Generator) -> Crop:
     angle = side * random.uniform(0.7, 1.2)
     lit = (np.cos(angle) - np.sin(angle) * across) / np.sqrt(1 + across**2 + down**2)
     light = random.uniform(0.06, 0.2) + cv2.GaussianBlur(np.maximum(lit, 0), (0, 0), 1.5)
-    return Crop(np.clip(crop.luma * light**0.6, 0, 255).astype(np.uint8), crop.points, crop.matrix)
+    return Crop(np.clip(crop.luma * light**0.6, 0, 255).astype(np.uint8), crop.points)
 
 
 def low_resolution(crop: Crop, random: np.random.Generator) -> Crop:
@@ -58,7 +58,7 @@ def low_resolution(crop: Crop, random: np.random.Generator) -> Crop:
     scale = random.uniform(0.28, 0.4)
     small = cv2.resize(crop.luma, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     small = np.clip(small + random.normal(0, 2, small.shape), 0, 255).astype(np.uint8)
-    return Crop(np.asarray(cv2.resize(small, SIZE_PX), np.uint8), crop.points, crop.matrix)
+    return Crop(np.asarray(cv2.resize(small, SIZE_PX), np.uint8), crop.points)
 
 
 def read_samples(folder: Path, random: np.random.Generator) -> list[Sample]:

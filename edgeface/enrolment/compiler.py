@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -197,25 +198,36 @@ def _join(old: Situation, new: Situation) -> Situation:
     return replace(old, owners=owners[order], jets=jets[:, order], histograms=histograms[:, order])
 
 
+def _inner_face(crop: Crop) -> Floats:
+    return np.log(crop.luma[32:104, 20:76] + np.float32(8), dtype=np.float32)
+
+
 def _mean_face(crops: Sequence[Crop]) -> Floats:
-    face = np.mean([np.log(crop.luma[32:104, 20:76] + 8.0) for crop in crops], axis=0)
+    face = np.mean([_inner_face(crop) for crop in crops], axis=0)
     return np.asarray(face - face.mean(), np.float32)
+
+
+def _detail(crops: Sequence[Crop]) -> float:
+    """The mean strength of the finest contrast."""
+    return float(np.mean([np.abs(np.diff(_inner_face(crop), 2, axis=0)).mean() for crop in crops])) + 1e-6
 
 
 def _oddness(crops: Sequence[Crop]) -> float:
     """How far a situation is from frontal, evenly lit and sharp."""
-    face = _mean_face(crops)
-    shading = face.reshape(6, 12, 4, 14).mean(axis=(1, 3))
-    detail = np.mean(
-        [np.abs(np.diff(np.log(crop.luma[32:104, 20:76] + 8.0), 2, axis=0)).mean() for crop in crops]
-    )
+    shading = _mean_face(crops).reshape(6, 12, 4, 14).mean(axis=(1, 3))
     turn = np.mean([abs(alignment.yaw(crop.points)) for crop in crops])
-    return float(turn + shading.std() + np.abs(shading - shading[:, ::-1]).mean() - 2 * min(detail, 0.04))
+    uneven = shading.std() + np.abs(shading - shading[:, ::-1]).mean()
+    return float(turn + uneven - 2 * min(_detail(crops), 0.04))
 
 
 def _mirror_situations(members: dict[str, list[tuple[int, Crop]]]) -> dict[str, str]:
     """Pair each situation with the one that it looks like in a mirror, where there is one. Names are opaque."""
     faces = {name: _mean_face([crop for _, crop in crops]) for name, crops in members.items()}
-    gaps = {a: {b: float((faces[a][:, ::-1] - faces[b]).std()) for b in faces} for a in faces}
-    nearest = {name: min(row, key=row.__getitem__) for name, row in gaps.items()}
-    return {a: b for a, b in nearest.items() if nearest[b] == a and gaps[a][b] < 0.55 * faces[a].std()}
+    details = {name: np.log(_detail([crop for _, crop in crops])) for name, crops in members.items()}
+
+    def gap(a: str, b: str) -> float:
+        unlike = (faces[a][:, ::-1] - faces[b]).std() / (faces[a].std() + 1e-6)
+        return float(unlike + 0.3 * abs(details[a] - details[b]))
+
+    nearest = {a: min(faces, key=partial(gap, a)) for a in faces}
+    return {a: b for a, b in nearest.items() if nearest[b] == a and max(gap(a, b), gap(b, a)) < 0.6}

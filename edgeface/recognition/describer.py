@@ -73,7 +73,7 @@ class Describer:
         glance: Floats | None = None,
         watch: Stopwatch | None = None,
     ) -> Description:
-        """All but the costly embedding. For a `cropped` image the exemplar is the whole picture."""
+        """All but the costly embedding. `glance` is the cheapest one, if it is already known."""
         watch = watch or Stopwatch()
         landmarked = exemplar = None
         if self.lister:
@@ -81,9 +81,7 @@ class Describer:
                 landmarked = self.lister.landmark(crop_face(picture, face.points).view())
         if "exemplars" in self.recipe.channels:
             with watch("exemplars"):
-                exemplar = texture.describe_exemplar(
-                    picture, None if cropped else face.points, self.recipe.exemplars
-                )
+                exemplar = self._exemplar(picture, face, cropped)
         if glance is None and "embedding" in self.recipe.channels:
             with watch("embed"):
                 glance = self.glance(picture, face)
@@ -102,3 +100,12 @@ class Describer:
         face = description.landmarked
         code = decoder.encode(self.lister, face) if self.lister and face else None
         return Entry(code=code, exemplar=description.exemplar, embeddings=description.embeddings)
+
+    def _exemplar(self, picture: Picture, face: Detection, cropped: bool) -> Bytes:
+        """Framed as the gallery's are, whether this image is cropped or not."""
+        layout, settings = self.recipe.layout, self.recipe.exemplars
+        if not layout.whole:
+            return texture.describe_exemplar(picture, face.points, settings)
+        return texture.describe_exemplar(
+            picture if cropped else layout.cut(picture, face.points), None, settings
+        )

@@ -142,6 +142,18 @@ class Scorer:
             return ()
         return exemplars.rank_tags(self._confirm(scores, entries)[entries], conditions)
 
+    def race(self, scores: Scores, people: list[str]) -> dict[str, tuple[float, ...]]:
+        """Some people's spike scores after each spike, from the best entry of each."""
+        face = scores.description.landmarked
+        if self.decoder is None or face is None:
+            return {}
+        owned = [self.entries_of(self.people.index(person)) for person in people]
+        best = np.array(
+            [entries[scores.by_source["spikes"][entries].argmax()] for entries in owned], np.int32
+        )
+        rows = self.decoder.race(face, best, self.spikes).astype(float).round(4).tolist()
+        return dict(zip(people, map(tuple, rows), strict=True))
+
     def _candidates(self, raw: dict[Source, Floats], grade: Grade) -> Ints:
         others = [source for source in raw if source != "exemplars"]
         if not others:
@@ -154,7 +166,9 @@ class Scorer:
     def _confirm(self, scores: Scores, entries: Ints) -> Floats:
         assert self._exemplars is not None and scores.description.exemplar is not None
         if scores.probe is None:
-            scores.probe = texture.perturb(scores.description.exemplar, self._recipe.exemplars)
+            scores.probe = texture.perturb(
+                scores.description.exemplar, self._recipe.exemplars, aligned=not self._recipe.layout.whole
+            )
             scores.by_source["exemplars"] = np.full(len(self._exemplars), np.nan, np.float32)
         shares = scores.by_source["exemplars"]
         entries = entries[np.isnan(shares[entries])]

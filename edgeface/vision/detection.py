@@ -17,7 +17,8 @@ _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj",
 _SAME_FACE_IOU = 0.3
 _REFINED_FACE_PX = 64
 _REFINED_WINDOW_PX = 128
-_SMALLEST_FOUND_PX = 20
+SMALLEST_FACE_PX = 14
+"""The least size, as the net sees it, at which a face is reliably found."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Detector:
         """All faces of a still picture, largest first, down to `min_face_px` or a 48th of its longer side."""
         longer = max(picture.width, picture.height)
         smallest = max(min_face_px, longer / 48, 24)
-        scale, rough = _SMALLEST_FOUND_PX / smallest, list[Detection]()
+        scale, rough = SMALLEST_FACE_PX / smallest, list[Detection]()
         whole = (0, 0, picture.width, picture.height)
         # One pass finds faces of up to about 250 px; coarser ones find those that fill the picture.
         while True:

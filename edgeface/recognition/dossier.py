@@ -1,0 +1,236 @@
+"""The evidence about one track: a few looks at its best and most different views.
+
+Successive frames say nearly the same thing, so looks are averaged, never added. Each look is held to
+its own share of the false-name rate, and the shares of any number of looks sum to at most 1. An average
+can pass only if one of its looks does, so the rate holds however long a stranger stays.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from edgeface.matching import evidence
+from edgeface.matching.bunch import unit
+from edgeface.picture import Floats, Picture
+from edgeface.recognition.recognizer import Assessment, Recognizer
+from edgeface.recognition.stopwatch import Stopwatch
+from edgeface.vision import quality
+from edgeface.vision.detection import Detection
+from edgeface.vision.quality import Grade, Quality
+
+_LOOKS = 4
+_GRADE_SHARES: dict[Grade, float] = {"clear": 0.8, "turned": 0.1, "poor": 0.1}
+_GRADE_WEIGHTS: dict[Grade, float] = {"clear": 1.0, "turned": 0.2, "poor": 0.1}
+_FIRST_SHARE = 0.7
+_BETTER = 1.2
+# Cosines between the cheapest embeddings of two views.
+_NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.38
+_LOOK_PERIOD_S, _CHECK_PERIOD_S = 0.25, 0.75
+_STRANGER_WAIT_S = 0.7
+"""How long a face is in clear view before it is called unknown."""
+_SURELY_STRANGER_ODDS = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    assessment: Assessment
+    threshold: float
+    signature: Floats
+    quality: Quality
+
+    @property
+    def weight(self) -> float:
+        return _GRADE_WEIGHTS[self.quality.grade] * self.quality.merit**2 + 1e-9
+
+
+@dataclass(frozen=True)
+class _View:
+    picture: Picture
+    face: Detection
+    quality: Quality
+    glance: Floats
+    normalised: Floats
+    signature: Floats
+    likeness: float
+
+
+class Dossier:
+    """`verdict` is what the track may be announced as. Once that is a name, only `replaced` can follow."""
+
+    def __init__(self, recognizer: Recognizer, watch: Stopwatch) -> None:
+        self._recognizer, self._watch = recognizer, watch
+        self.looks: list[Look] = []
+        self.verdict = evidence.Verdict("undecided", 0, 0.0, "not seen for long enough")
+        self.verified_s = -np.inf
+        """When the track last showed the face that its looks are of."""
+        self.replaced = False
+        """Two views in a row showed one other person."""
+        self._attempts: Counter[Grade] = Counter()
+        self._pending: int | None = None
+        self._doubt: Floats | None = None
+        self._glanced_s = self._looked_s = -np.inf
+        self._clear_s = np.inf
+
+    @property
+    def hurried(self) -> bool:
+        """A name or a doubt waits for the next frame."""
+        return self._pending is not None or self._doubt is not None
+
+    def wants_view(self, now_s: float) -> bool:
+        searching = self.verdict.status == "undecided" and not any(
+            look.quality.grade == "clear" for look in self.looks
+        )
+        return self.hurried or searching or self._due(now_s)
+
+    def consider(self, picture: Picture, face: Detection, now_s: float, insist: bool = False) -> None:
+        """Take in a view, spending on it only what it is worth. `insist` checks who it is in any case."""
+        seen = quality.measure(picture, face)
+        better = seen.merit > _BETTER * max((look.quality.merit for look in self.looks), default=0)
+        better |= seen.grade == "clear" and all(look.quality.grade != "clear" for look in self.looks)
+        if not seen.usable:
+            self._pending = self._doubt = None
+            self._glanced_s = now_s
+            if not self.looks and self.verdict.status == "undecided":
+                self.verdict = evidence.Verdict("undecided", 0, 0.0, seen.flaw)
+            return
+        if not (insist or self.hurried or self._due(now_s) or (better and self.verdict.status != "known")):
+            return
+        view = self._glance(picture, face, seen, now_s)
+        if self._contradicts(view):
+            self.replaced = self._doubt is not None and float(self._doubt @ view.signature) > _SAME
+            self._doubt = view.signature
+            return
+        self._doubt = None
+        if self.verdict.status == "known":
+            if view.likeness > _OTHER or self._supports(view, self.verdict.leader):
+                self.verified_s = now_s
+        elif self._pending is not None:
+            self._confirm(view, self._pending, now_s)
+        else:
+            self._gather(view, better, now_s)
+
+    def resembles(self, other: "Dossier") -> bool:
+        return any(float(a.signature @ b.signature) > _SAME for a in self.looks for b in other.looks)
+
+    def ratios(self) -> Floats:
+        """Each person's log-likelihood ratio over all looks."""
+        ratios = [look.assessment.evidence.ratios for look in self.looks]
+        return np.asarray(
+            np.average(ratios, axis=0, weights=[look.weight for look in self.looks]), np.float32
+        )
+
+    def best(self) -> Look | None:
+        return max(self.looks, key=lambda look: look.weight, default=None)
+
+    def carry_over(self, recognizer: Recognizer, person: int | None) -> None:
+        """Go on with another gallery, in which a known track's person has this index. Old evidence is void."""
+        self._recognizer, self.looks, self._pending, self._doubt = recognizer, [], None, None
+        self._glanced_s, self._clear_s = -np.inf, np.inf
+        self.verdict = replace(self.verdict, leader=person or 0)
+
+    def _due(self, now_s: float) -> bool:
+        return now_s - self._glanced_s >= (
+            _LOOK_PERIOD_S if self.verdict.status == "undecided" else _CHECK_PERIOD_S
+        )
+
+    def _glance(self, picture: Picture, face: Detection, seen: Quality, now_s: float) -> _View:
+        self._glanced_s, describer = now_s, self._recognizer.describer
+        with self._watch("embed"):
+            glance = describer.glance(picture, face)
+        normalised = self._recognizer.scorer.normalise(describer.cheapest, glance)
+        signature = unit(normalised)
+        likeness = max((float(look.signature @ signature) for look in self.looks), default=0.0)
+        return _View(picture, face, seen, glance, normalised, signature, likeness)
+
+    def _supports(self, view: _View, person: int) -> bool:
+        cheapest = self._recognizer.describer.cheapest
+        return self._recognizer.scorer.ratio_for(person, cheapest, view.normalised, view.quality.grade) > 0
+
+    def _contradicts(self, view: _View) -> bool:
+        """Only a clear view can show that this is someone else."""
+        if view.quality.grade != "clear":
+            return False
+        if self.verdict.status != "known":
+            clear = [
+                float(look.signature @ view.signature) for look in self.looks if look.quality.grade == "clear"
+            ]
+            return bool(clear) and max(clear) < _OTHER
+        if view.likeness > _SAME or self._supports(view, self.verdict.leader):
+            return False
+        look = self._look(view)
+        if look.assessment.evidence.ratios[self.verdict.leader] < 0:
+            return True
+        self._keep(look)
+        return False
+
+    def _gather(self, view: _View, better: bool, now_s: float) -> None:
+        clear = view.quality.grade == "clear"
+        if view.likeness > _OTHER:
+            self.verified_s = now_s
+        self._clear_s = min(self._clear_s, now_s) if clear else self._clear_s
+        ripe = clear and now_s - self._clear_s >= _STRANGER_WAIT_S and self.verdict.status == "undecided"
+        rested = now_s - self._looked_s >= _LOOK_PERIOD_S * self._attempts[view.quality.grade]
+        novel = view.likeness < _NOVEL and all(
+            view.quality.merit * _BETTER > look.quality.merit for look in self.looks
+        )
+        # One view may be a resident's worst, so a doubtful stranger gets a second.
+        second = (
+            ripe
+            and self._attempts["clear"] < 2
+            and evidence.resident_odds(self.ratios()) > _SURELY_STRANGER_ODDS
+        )
+        if better or second or (novel and rested):
+            self._keep(self._look(view))
+            self._looked_s = now_s
+        pooled = self._pooled()
+        if pooled.status == "known":
+            self._pending = pooled.leader
+        elif pooled.status == "unknown" and ripe:
+            self.verdict, self.verified_s = pooled, now_s
+        elif self.verdict.status == "undecided":
+            self.verdict = evidence.Verdict(
+                "undecided", pooled.leader, 0.0, pooled.reason or "not seen for long enough"
+            )
+
+    def _confirm(self, view: _View, person: int, now_s: float) -> None:
+        """A name needs two frames in a row that agree. The look that a frame disagrees with is struck out."""
+        self._pending = None
+        if not (view.likeness > _SAME and self._supports(view, person)):
+            look = self._look(view)
+            if look.assessment.evidence.ratios[person] <= 0:
+                self.looks.remove(max(self.looks, key=lambda one: one.assessment.evidence.ratios[person]))
+                self._keep(look)
+                return
+            self._keep(look)
+        pooled = self._pooled()
+        if pooled.status == "known" and pooled.leader == person:
+            self.verdict, self.verified_s = pooled, now_s
+
+    def _look(self, view: _View) -> Look:
+        grade, recognizer = view.quality.grade, self._recognizer
+        earlier = self._attempts[grade]
+        self._attempts[grade] += 1
+        share = _GRADE_SHARES[grade] * (
+            (1 - _FIRST_SHARE) / (earlier * (earlier + 1)) if earlier else _FIRST_SHARE
+        )
+        description = recognizer.describer.describe(
+            view.picture, view.face, glance=view.glance, watch=self._watch
+        )
+        assessment = recognizer.assess(view.picture, description, share, self._watch)
+        return Look(
+            assessment, recognizer.threshold(assessment.evidence, share), view.signature, view.quality
+        )
+
+    def _keep(self, look: Look) -> None:
+        """The worst view gives way, whatever it says: choosing by score would favour a stranger's lucky frames."""
+        self.looks = [*sorted(self.looks, key=lambda one: -one.weight)[: _LOOKS - 1], look]
+
+    def _pooled(self) -> evidence.Verdict:
+        threshold = np.average(
+            [look.threshold for look in self.looks], weights=[look.weight for look in self.looks]
+        )
+        best = self.best()
+        assert best
+        return evidence.judge(self.ratios(), float(threshold), best.quality.flaw)

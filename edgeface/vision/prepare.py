@@ -5,13 +5,18 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
 from edgeface.picture import Floats
 
 _OPSET = 13
 _IR_VERSION = 7
-_LEAST_BEND = 1e-3
+_FLOAT_LAYERS = 9
+"""SFace's first layers have the widest ranges, and lose the most as bytes."""
+_BYTE_ZERO = np.uint8(128)
+_SUMMED_WEIGHT_LEVELS = 64
+"""AVX2 adds two products in 16 bits, and 2 * 255 * 64 just fits."""
 
 
 @dataclass(frozen=True)
@@ -36,41 +41,38 @@ def prepare_yunet(model: bytes) -> bytes:
     return bytes(net.SerializeToString())
 
 
-def prepare_sface(model: bytes) -> bytes:
-    """SFace with float weights, `data` as its only input, and no PRelu.
+def prepare_sface(model: bytes, ranges: Floats | None = None) -> bytes:
+    """SFace with `data` as its only input, and without PRelu, which onnxruntime runs slowly.
 
-    A PRelu makes onnxruntime leave its blocked memory layout. With slope a and b = 1 - a it equals
-    sign(b) * (relu(z) + z * a / b), where z = |b| * x. The layer before takes the factor |b| and the
-    layer after takes the sign, which leaves a Relu and a depthwise 1x1 convolution with a fused Add.
+    Without `ranges` it answers as published. With them (the shipped sface-ranges.npy: each channel's
+    largest activation) its later layers work on bytes, which only the CPU provider supports.
     """
     published = onnx.load_from_string(model).graph
     layers, matrix, offset = sface_layers(published)
-    nodes: list[onnx.NodeProto] = []
-    tensors: list[onnx.TensorProto] = []
-
-    def add(operator: str, sources: list[str], *constants: Floats, **attributes: Any) -> str:
-        name = f"{operator}_{len(nodes)}"
-        names = [f"{name}.{index}" for index in range(len(constants))]
-        tensors.extend(map(numpy_helper.from_array, constants, names))
-        nodes.append(helper.make_node(operator, sources + names, [name], **attributes))
-        return name
-
-    x = add("Sub", ["data"], np.array(127.5, np.float32))
-    signs = np.full(3, 1 / 128, np.float32)
-    for layer in layers:
-        bends = np.where(np.abs(1 - layer.slopes) < _LEAST_BEND, np.float32(_LEAST_BEND), 1 - layer.slopes)
-        weight = layer.weight * _per_output(np.abs(bends))
-        weight *= _per_output(signs) if layer.groups > 1 else signs[:, None, None]
-        shape = {"strides": [layer.stride] * 2, "pads": [weight.shape[2] // 2] * 4}
-        z = add("Conv", [x], weight, layer.bias * np.abs(bends), group=layer.groups, **shape)
-        bent = add("Relu", [z])
-        x = add("Add", [add("Conv", [z], _per_output(layer.slopes / bends), group=len(bends)), bent])
-        signs = np.sign(bends)
-    add("Gemm", [add("Flatten", [x])], matrix * signs.repeat(matrix.shape[1] // len(signs)), offset, transB=1)
-    nodes[-1].output[0] = published.output[0].name
+    graph = _Graph()
+    x = _Tensor(graph.add("Sub", ["data"], np.float32(127.5)), np.full(3, 1 / 128, np.float32))
+    for layer in layers if ranges is None else layers[:_FLOAT_LAYERS]:
+        x = _float_layer(graph, x, layer)
+    if ranges is None:
+        weight = _unscaled(matrix, x)
+        graph.add("Gemm", [graph.add("Flatten", [x.name])], weight, offset, transB=1)
+    else:
+        units = np.split(
+            (ranges.astype(float) / 127).astype(np.float32),
+            np.cumsum([len(layer.bias) for layer in layers[:-1]]),
+        )
+        x = _to_bytes(graph, x, units[_FLOAT_LAYERS - 1])
+        for layer, unit in zip(layers[_FLOAT_LAYERS:], units[_FLOAT_LAYERS:], strict=True):
+            x = _byte_layer(graph, x, layer, unit)
+        levels, steps = _quantize(_unscaled(matrix, x), _SUMMED_WEIGHT_LEVELS)
+        sums = graph.add("MatMulInteger", [graph.add("Flatten", [x.name])], levels.T, _BYTE_ZERO)
+        graph.add(
+            "Add", [graph.add("Mul", [graph.add("Cast", [sums], to=onnx.TensorProto.FLOAT)], steps)], offset
+        )
+    graph.nodes[-1].output[0] = published.output[0].name
     inputs = [entry for entry in published.input if entry.name == "data"]
-    graph = helper.make_graph(nodes, "sface", inputs, published.output, tensors)
-    net = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    whole = helper.make_graph(graph.nodes, "sface", inputs, published.output, graph.constants)
+    net = helper.make_model(whole, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
     return bytes(net.SerializeToString())
 
 
@@ -121,3 +123,75 @@ def _gain_and_shift(norm: onnx.NodeProto, weights: dict[str, Floats]) -> tuple[F
     gamma, beta, mean, variance = (weights[name] for name in norm.input[1:])
     gain = gamma / np.sqrt(variance + np.float32(helper.get_node_attr_value(norm, "epsilon")))
     return gain, beta - mean * gain
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, sources: list[str], *constants: ArrayLike, **attributes: Any) -> str:
+        """Append a node whose inputs are the sources and then the constants, and name its output."""
+        name = f"{operator}_{len(self.nodes)}"
+        names = [f"{name}.{index}" for index in range(len(constants))]
+        self.constants += map(numpy_helper.from_array, map(np.asarray, constants), names)
+        self.nodes.append(helper.make_node(operator, sources + names, [name], **attributes))
+        return name
+
+
+@dataclass(frozen=True)
+class _Tensor:
+    """A value in the new graph. Times `unit`, channel by channel, it is the published net's value."""
+
+    name: str
+    unit: Floats
+
+
+def _unscaled(matrix: Floats, x: _Tensor) -> Floats:
+    return matrix * x.unit.repeat(matrix.shape[1] // len(x.unit))
+
+
+def _between(layer: Layer, source: Floats, result: Floats) -> tuple[Floats, Floats, dict[str, Any]]:
+    """The weight, bias and attributes of a layer's convolution, from one set of units to another."""
+    weight = layer.weight * (_per_output(source) if layer.groups > 1 else source[:, None, None])
+    shape = {"group": layer.groups, "strides": [layer.stride] * 2, "pads": [weight.shape[2] // 2] * 4}
+    return weight / _per_output(result), layer.bias / result, shape
+
+
+def _float_layer(graph: _Graph, x: _Tensor, layer: Layer) -> _Tensor:
+    """With slope a and b = 1 - a, PRelu is sign(b) * (relu(z) + z * a / b), where z = |b| * x.
+
+    That is a Relu and a depthwise convolution with a fused Add, which keep onnxruntime's blocked layout.
+    """
+    bends = (1 - layer.slopes).astype(np.float32)
+    weight, bias, shape = _between(layer, x.unit, np.reciprocal(np.abs(bends)))
+    z = graph.add("Conv", [x.name], weight, bias, **shape)
+    bent = graph.add("Relu", [z])
+    linear = graph.add("Conv", [z], _per_output(layer.slopes / bends), group=len(bends))
+    return _Tensor(graph.add("Add", [linear, bent]), np.sign(bends))
+
+
+def _to_bytes(graph: _Graph, x: _Tensor, unit: Floats) -> _Tensor:
+    scaled = graph.add("Conv", [x.name], _per_output(x.unit / unit), group=len(unit))
+    return _Tensor(graph.add("QuantizeLinear", [scaled], np.float32(1), _BYTE_ZERO), unit)
+
+
+def _byte_layer(graph: _Graph, x: _Tensor, layer: Layer, unit: Floats) -> _Tensor:
+    """With slope a, PRelu is max(x, a * x) if a <= 1, and otherwise the same of -x, negated."""
+
+    def convolve(source: str, weight: Floats, bias: Floats, shape: dict[str, Any]) -> str:
+        levels, steps = _quantize(weight, 127 if shape["group"] > 1 else _SUMMED_WEIGHT_LEVELS)
+        plain = np.float32(1), _BYTE_ZERO
+        shift = np.rint(bias / steps).astype(np.int32)
+        return graph.add("QLinearConv", [source], *plain, levels, steps, np.int8(0), *plain, shift, **shape)
+
+    unit = np.where(layer.slopes > 1, -unit, unit)
+    z = convolve(x.name, *_between(layer, x.unit, unit))
+    sloped = convolve(z, _per_output(layer.slopes), np.zeros_like(unit), {"group": len(unit)})
+    return _Tensor(graph.add("Max", [z, sloped]), unit)
+
+
+def _quantize(weight: Floats, most: int) -> tuple[NDArray[np.int8], Floats]:
+    rows = weight.reshape(len(weight), -1)
+    steps = (np.maximum(np.abs(rows).max(1), 1e-6) / most).astype(np.float32)
+    return np.rint(rows / steps[:, None]).astype(np.int8).reshape(weight.shape), steps

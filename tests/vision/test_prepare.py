@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from edgeface.vision.nets import Net
+from edgeface.vision.netsets import SHIPPED
 from edgeface.vision.prepare import prepare_sface, prepare_yunet
 
 
@@ -49,3 +50,11 @@ def test_sface_is_a_valid_model_without_slow_operators(sface):
     onnx.checker.check_model(model)
     assert [entry.name for entry in model.graph.input] == ["data"]
     assert not {node.op_type for node in model.graph.node} & {"PRelu", "DequantizeLinear"}
+
+
+def test_sface_on_bytes_stays_close(sface, data):
+    exact, quick = Net(prepare_sface(sface)), Net(prepare_sface(sface, np.load(SHIPPED / "sface-ranges.npy")))
+    for path in sorted((data / "cfp/001").glob("frontal_*")):
+        batch = np.asarray(Image.open(path).convert("RGB").resize((112, 112)), np.float32).transpose(2, 0, 1)
+        a, b = (net.run(batch[None])[0].ravel() for net in (exact, quick))
+        assert a @ b / np.linalg.norm(a) / np.linalg.norm(b) > 0.99

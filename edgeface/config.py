@@ -150,7 +150,7 @@ def load_config(path: Path | None) -> Config:
             for zone, polygon in _table(camera, "zones").items():
                 checked(polygon, Polygon, f"cameras.{name}.zones.{zone}")
             checked(camera, CameraSettings, f"cameras.{name}")
-            if "source" in camera and not re.match(r"[a-z]+:|\d+\Z", camera["source"]):
+            if "source" in camera and not re.match(r"[A-Za-z]+:|\d+\Z", camera["source"]):
                 camera["source"] = str(folder / Path(camera["source"]).expanduser())
         return checked(tables, Config, "", folder)
     except EdgefaceError as error:

@@ -1,9 +1,12 @@
 """Options that several commands share. An option on the command line wins over the settings file."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+
+from edgeface.errors import EdgefaceError
 
 if TYPE_CHECKING:
     from msgspec import Struct
@@ -32,6 +35,19 @@ KeyOption = Annotated[
     Path | None,
     typer.Option("--key", metavar="FILE", help="A key from `edgeface keys add`, for a remote worker."),
 ]
+
+
+def device_config(path: Path | None) -> Path | None:
+    """The settings file that was named, or else the installed service's."""
+    from edgeface.config import SYSTEM_CONFIG
+
+    if path is not None or not SYSTEM_CONFIG.parent.is_dir():
+        return path
+    if not os.access(SYSTEM_CONFIG.parent, os.X_OK):
+        raise EdgefaceError(
+            f"{SYSTEM_CONFIG} belongs to the service; use sudo, or name your own with --config"
+        )
+    return SYSTEM_CONFIG
 
 
 def overridden(settings: Settings, **options: Any) -> Settings:

@@ -112,28 +112,25 @@ def _match(amplitudes: Floats, bunch: Floats, coupling: Floats, positions: Float
     _, columns, rows = amplitudes.shape
     count = len(positions)
     fits = np.zeros((count, _LANES), np.float32)
-    patch = np.zeros((JET, _LANES), np.float32)
-    lengths, sums = np.empty(_LANES, np.float32), np.empty(_LANES, np.float32)
+    patch, sums = np.empty((_SIDE * _SIDE, JET), np.float32), np.empty(_LANES, np.float32)
     for node in range(count):
         left = min(max(round(positions[node, 0]) - _REACH, 0), columns - _SIDE)
         top = min(max(round(positions[node, 1]) - _REACH, 0), rows - _SIDE)
         positions[node, 0], positions[node, 1] = left + _REACH, top + _REACH
-        lengths[:] = 1e-12
         for j in range(JET):
             for x in range(_SIDE):
                 for y in range(_SIDE):
-                    patch[j, x * _SIDE + y] = amplitudes[j, np.uint64(left + x), np.uint64(top + y)]
-        for j in range(JET):
-            for place in range(_LANES):
-                lengths[place] += patch[j, place] * patch[j, place]
-        for member in range(bunch.shape[1]):
-            sums[:] = 0
+                    patch[x * _SIDE + y, j] = amplitudes[j, np.uint64(left + x), np.uint64(top + y)]
+        for place in range(_SIDE * _SIDE):
+            length, most = np.float32(1e-12), np.float32(0)
             for j in range(JET):
-                weight = bunch[node, member, j]
-                for place in range(_LANES):
-                    sums[place] += weight * patch[j, place]
-            for place in range(_LANES):
-                fits[node, place] = max(fits[node, place], sums[place] / np.sqrt(lengths[place]))
+                length += patch[place, j] * patch[place, j]
+            for member in range(bunch.shape[1]):
+                product = np.float32(0)
+                for j in range(JET):
+                    product += bunch[node, member, j] * patch[place, j]
+                most = max(most, product)
+            fits[node, place] = most / np.sqrt(length)
     fit = 0.0
     for node in range(count):
         sums[:] = 0

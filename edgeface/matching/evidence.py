@@ -22,6 +22,8 @@ MARGIN = 4.0
 STRANGER_ODDS = 0.25
 """A clear face is unknown below these odds of being anyone enrolled, from even odds beforehand."""
 
+_COHORT_PEOPLE = 10
+
 
 class Normaliser(Struct, frozen=True):
     """Takes out of an embedding what many people share.
@@ -46,19 +48,20 @@ class Normaliser(Struct, frozen=True):
 class Stage(Struct, frozen=True):
     """The evidence of one set of sources, for one grade of view.
 
-    Its log-likelihood ratio is `bias` plus the weighted scores. A stranger passes `ratios[i]` against
-    one entry with probability exp(-`surprises[i]`).
+    Its log-likelihood ratio is `bias` plus the weighted scores, measured from a stranger's mean. That mean
+    is taken to be `offset`, the highest of any collection that was fitted, until a gallery shows otherwise.
+    A stranger passes `ratios[i]` against one entry with probability exp(-`surprises[i]`).
     """
 
     weights: dict[Source, float]
     bias: float
+    offset: float
     ratios: list[float]
     surprises: list[float]
 
     def ratio(self, scores: Mapping[Source, Floats]) -> Floats:
-        return np.asarray(
-            self.bias + sum(weight * scores[source] for source, weight in self.weights.items()), np.float32
-        )
+        weighted = sum(weight * scores[source] for source, weight in self.weights.items())
+        return np.asarray(weighted + (self.bias - self.offset), np.float32)
 
     @property
     def slope(self) -> float:
@@ -70,6 +73,17 @@ class Stage(Struct, frozen=True):
         surprise = math.log(people / rate)
         beyond = max(surprise - self.surprises[-1], 0) / self.slope
         return float(np.interp(surprise, self.surprises, self.ratios)) + beyond
+
+    def against_cohort(self, ratios: Floats, owners: Ints) -> Floats:
+        """Correct the entries' ratios by how the face scores against everyone but its leader.
+
+        One camera, or one family, raises all scores alike. The more people, the more their mean is believed.
+        """
+        people = int(owners[-1])
+        if not people:
+            return ratios
+        cohort = float(ratios.mean(where=owners != owners[ratios.argmax()])) - self.bias
+        return ratios - np.float32(cohort * people / (people + _COHORT_PEOPLE))
 
     def pool(self, ratios: Floats, starts: Ints) -> Floats:
         """Each person's ratio from their entries', which begin at `starts`.

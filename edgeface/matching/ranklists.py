@@ -74,10 +74,7 @@ class RankLister:
     def direct(self, probes: list[Landmarked], gallery: list[Landmarked]) -> Floats:
         """(probes, gallery) by Eq. 1: the same features and similarities, over shared nodes, with no rank lists."""
         columns = [self._scatter(face) for face in gallery]
-        merged = [
-            np.concatenate(parts, axis=1 if parts[0].dtype == np.uint8 else 2)
-            for parts in zip(*columns, strict=True)
-        ]
+        merged = [np.concatenate(parts, axis=2) for parts in zip(*columns, strict=True)]
         seen = np.zeros((len(self.settings.similarities) * head.NODES, len(gallery)), np.float32)
         for column, face in enumerate(gallery):
             seen[self.lists(face.situation), column] = 1
@@ -110,12 +107,14 @@ class RankLister:
     def _columns(self, situation: Situation, jets: Floats, histograms: Bytes) -> list[Floats | Bytes]:
         return [
             np.ascontiguousarray(
-                histograms if name == "lgbphs" else self._prepare(name, situation, jets).transpose(0, 2, 1)
+                (histograms if name == "lgbphs" else self._prepare(name, situation, jets)).transpose(0, 2, 1)
             )
             for name in self.settings.similarities
         ]
 
     def _compare(self, situation: Situation, face: Landmarked, columns: list[Any], count: int) -> Floats:
+        if any(models.shape[2] != count for models in columns):
+            raise ValueError("the model set lacks its histograms")
         result = np.empty((len(columns), len(face.jets), count), np.float32)
         for name, models, out in zip(self.settings.similarities, columns, result, strict=True):
             if name == "lgbphs":

@@ -7,9 +7,11 @@ Each compares a face's nodes with every model at once, and fills (nodes, models)
 import numpy as np
 
 from edgeface.features.gabor import JET
-from edgeface.features.lgbphs import HISTOGRAM, TOTAL
+from edgeface.features.lgbphs import BINS, HISTOGRAM, TOTAL
 from edgeface.kernel import kernel
 from edgeface.picture import Bytes, Floats
+
+_RUN = 10 * BINS
 
 
 @kernel
@@ -57,15 +59,31 @@ def manhattan(jets: Floats, models: Floats, result: Floats) -> None:
 
 @kernel
 def intersection(histograms: Bytes, models: Bytes, result: Floats) -> None:
-    """LGBPHS, Eq. 7 over its maximum, for (nodes, models, 640) models.
+    """LGBPHS, Eq. 7 over its maximum, for (nodes, 640, models) counts.
 
-    Histograms all have one sum, so this is one less half their L1 distance, which CPUs add up in one step.
+    Most of a face's bins are empty, and their rows are never read. Ten histograms' minima fit in a byte.
     """
+    part, filled = np.empty(models.shape[2], np.uint8), np.empty(_RUN + 4, np.int64)
     for node in range(len(histograms)):
-        own = histograms[node]
-        for m in range(models.shape[1]):
-            other = models[node, m]
-            distance = np.int32(0)
-            for i in range(HISTOGRAM):
-                distance = np.int32(distance + np.int32(abs(np.int32(np.int32(own[i]) - np.int32(other[i])))))
-            result[node, m] = np.float32(1) - np.float32(distance) * np.float32(0.5 / TOTAL)
+        own, rows, out = histograms[node], models[node], result[node]
+        out[:] = 0
+        for start in range(0, HISTOGRAM, _RUN):
+            count = 0
+            for i in range(start, start + _RUN):
+                filled[count] = i
+                count += own[i] > 0
+            filled[count : count + 4] = start
+            part[:] = 0
+            for i in range(0, count, 4):
+                a, b, c, d = rows[filled[i]], rows[filled[i + 1]], rows[filled[i + 2]], rows[filled[i + 3]]
+                p, q = own[filled[i]], np.uint8(own[filled[i + 1]] * (i + 1 < count))
+                r, s = (
+                    np.uint8(own[filled[i + 2]] * (i + 2 < count)),
+                    np.uint8(own[filled[i + 3]] * (i + 3 < count)),
+                )
+                for m in range(len(part)):
+                    part[m] += np.uint8(min(p, a[m]) + min(q, b[m]) + min(r, c[m]) + min(s, d[m]))
+            for m in range(len(part)):
+                out[m] += np.float32(part[m])
+        for m in range(len(part)):
+            out[m] *= np.float32(1 / TOTAL)

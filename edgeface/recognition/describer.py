@@ -48,7 +48,7 @@ class Describer:
     ) -> None:
         self.recipe = recipe
         self.detector = Detector(Net(nets.detector.tobytes(), provider), nets.threshold)
-        self.embedders = {name: Net(model.tobytes(), provider) for name, model in nets.embedders.items()}
+        self.embedders = {name: Net(nets.embedder(name, provider), provider) for name in nets.embedders}
         self.cheapest = next(iter(self.embedders))
         self.lister = None
         if "spikes" in recipe.channels:

@@ -113,9 +113,8 @@ class Scorer:
                 shares = self._confirm(scores, self._candidates(raw, grade))
             filled["exemplars"] = np.where(np.isnan(shares), np.nanmin(shares), shares)
         stage = self.calibration.stage(filled, grade)
-        return Evidence(
-            stage.pool(stage.ratio(filled), self._starts), stage, all(one in raw for one in self._embedders)
-        )
+        ratios = stage.against_cohort(stage.ratio(filled), self.gallery.owners)
+        return Evidence(stage.pool(ratios, self._starts), stage, all(one in raw for one in self._embedders))
 
     def normalise(self, embedder: str, embedding: Floats) -> Floats:
         return np.asarray(self.calibration.normalisers[embedder].apply(embedding[None])[0])

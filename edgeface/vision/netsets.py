@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 
 from edgeface.errors import EdgefaceError
 from edgeface.picture import Bytes
+from edgeface.tuning import Provider
 
 NetsName = Literal["embedded", "opencv"]
 
@@ -28,13 +29,24 @@ TERMS = {
 
 
 class NetSet(Struct, frozen=True, kw_only=True):
-    """ONNX models, ready to run. `embedders` holds "small", "sface" or both, the cheaper first."""
+    """ONNX models, ready to run. `embedders` holds "small", "sface" or both, the cheaper first.
+
+    "sface" works on bytes, which only CPUs run; a GPU's is prepared from `published_sface`.
+    """
 
     name: NetsName
     detector: Bytes
     threshold: float
     embedders: Annotated[dict[str, Bytes], Meta(min_length=1)]
     terms: list[str]
+    published_sface: Bytes | None = None
+
+    def embedder(self, name: str, provider: Provider) -> bytes:
+        if name == "sface" and provider != "cpu" and self.published_sface is not None:
+            from edgeface.vision.prepare import prepare_sface
+
+            return prepare_sface(self.published_sface.tobytes())
+        return self.embedders[name].tobytes()
 
 
 @dataclass(frozen=True)
@@ -68,11 +80,13 @@ def load_nets(name: NetsName | None = None, front: bool = True) -> NetSet:
     """None takes `opencv` if it is there. `front` puts our small embedder before SFace, to settle easy faces."""
     name = name or ("opencv" if has_opencv() else "embedded")
     models = {"small": (SHIPPED / "embedder.onnx").read_bytes()} if front or name == "embedded" else {}
+    published = None
     if name == "opencv":
         from edgeface.vision.prepare import prepare_sface, prepare_yunet
 
         detector, terms = prepare_yunet(read_download(YUNET)), TERMS["yunet"]
-        models["sface"] = prepare_sface(read_download(SFACE))
+        published = np.frombuffer(read_download(SFACE), np.uint8)
+        models["sface"] = prepare_sface(published.tobytes(), np.load(SHIPPED / "sface-ranges.npy"))
     else:
         detector, terms = (SHIPPED / "detector.onnx").read_bytes(), TERMS["tiny"]
     return NetSet(
@@ -81,6 +95,7 @@ def load_nets(name: NetsName | None = None, front: bool = True) -> NetSet:
         threshold=0.6,
         embedders={key: np.frombuffer(model, np.uint8) for key, model in models.items()},
         terms=[terms, *(TERMS[key] for key in models)],
+        published_sface=published,
     )
 
 

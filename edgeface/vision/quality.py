@@ -15,6 +15,10 @@ Grade = Literal["clear", "turned", "poor"]
 GRADES: tuple[Grade, ...] = ("clear", "turned", "poor")
 
 _SIDE = 48
+_BLURS = np.stack(
+    [cv2.GaussianBlur(np.eye(_SIDE, dtype=np.float32), (1, 19), 0, sigmaY=s) for s in (0.6, 1.2, 3.0)]
+)
+"""Gaussian blurs as matrices, which at this size are faster than filters."""
 _CLEAR_YAW = 0.6
 _CLEAR_SCORE = 0.75
 # The least values at which a view is clear, and at which it is judged at all.
@@ -72,7 +76,6 @@ class Quality:
 def measure(picture: Picture, face: Detection) -> Quality:
     matrix = alignment.upright(face.points, (_SIDE / 2 - 0.5, _SIDE / 4), _SIDE / 2)
     luma = warp(picture, matrix, (_SIDE, _SIDE), colour=False).astype(np.float32)
-    fine, middle, coarse = (cv2.GaussianBlur(luma, (0, 0), sigma) for sigma in (0.6, 1.2, 3.0))
-    inner = np.s_[6:42, 8:40]
-    sharpness = cv2.norm(fine[inner], middle[inner]) / (cv2.norm(middle[inner], coarse[inner]) + 1e-3)
-    return Quality(face.size_px, alignment.yaw(face.points), sharpness, cv2.mean(luma[inner])[0], face.score)
+    fine, middle, coarse = _BLURS[:, 6:42] @ luma @ _BLURS[:, 8:40].transpose(0, 2, 1)
+    sharpness = cv2.norm(fine, middle) / (cv2.norm(middle, coarse) + 1e-3)
+    return Quality(face.size_px, alignment.yaw(face.points), sharpness, cv2.mean(fine)[0], face.score)

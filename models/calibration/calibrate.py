@@ -1,9 +1,10 @@
 """Fit the calibration of one set of nets.
 
-    python models/calibration/calibrate.py opencv|embedded DATA_FOLDER STRANGERS_LIST CACHE_FOLDER
+    python models/calibration/calibrate.py opencv|embedded DATA_FOLDER STRANGERS_LIST SCENES CACHE_FOLDER
 
 DATA_FOLDER holds cfp, london and pointing04. STRANGERS_LIST names the UTKFace images that no net was
-trained on, one a line: even lines are used here, and odd lines are left for validation.
+trained on, one a line: even lines are used here, and odd lines are left for validation. SCENES is
+WIDER FACE's images, whose faces join UTKFace's in the normalisers. Fit opencv first: it finds the repeats.
 """
 
 import itertools
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from faces import STRANGERS, Item, describe, items
+from faces import SCENES, STRANGERS, Item, describe, items
 from fitting import SURPRISES, fit_normaliser, fit_tail, fit_weights
 from numpy.typing import NDArray
 from rich.progress import track
@@ -35,6 +36,7 @@ _REPEAT_COSINE = 0.55
 _YOUNGEST_REPEAT = 6
 _SAMPLED = 120
 _HARDEST = 20
+_FEW = 10
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ def compare(describer: Describer, faces: Faces, normalisers: dict[str, Normalise
 def fit_stage(pairs: Pairs, sources: list[Source], grade: Grade, left_out: int | None) -> Stage:
     """Strangers are paired within their collection only: cfp and UTKFace have people in common."""
     embedded = sources[-1] in ("small", "sface")
-    genuine, strangers = [], []
+    genuine, strangers, means = [], [], []
     for collection in np.unique(pairs.collections):
         rows = (pairs.collections == collection) & (pairs.grades == grade) & (pairs.folds != left_out)
         block = np.ix_(rows, (pairs.entry_collections == collection) & (pairs.entry_folds != left_out))
@@ -128,11 +130,18 @@ def fit_stage(pairs: Pairs, sources: list[Source], grade: Grade, left_out: int |
             np.stack([pairs.scores[source][block] for source in sources], axis=-1),
             pairs.same[block],
         )
+        if not len(scores):
+            continue
+        # Each probe's mean over the other people. Exemplars have it from the sample, and it stands in for the rest.
+        counted = ~same[..., None] & (pairs.sampled[block][..., None] | (np.array(sources) != "exemplars"))
+        cohorts = np.where(counted, scores, 0).sum(axis=1) / counted.sum(axis=1)
+        people = same.shape[1] - 1
+        cohorts = (people * cohorts + _FEW * cohorts.mean(axis=0)) / (people + _FEW)
+        scores = np.nan_to_num(scores - cohorts[:, None]).astype(np.float32)
         genuine.append(scores[same])
+        means.append(cohorts.mean(axis=0))
         others = scores[~same if embedded or "exemplars" not in sources else ~same & pairs.sampled[block]]
-        if len(others):
-            typical = np.nanmedian(scores[pairs.sampled[block]], axis=0)
-            strangers.append(np.where(np.isnan(others), typical, others))
+        strangers.append(others)
     # The regression sees all the hardest strangers and a sample of the rest. Collections count by their size's root.
     kept, counts = [], []
     for others in strangers:
@@ -144,8 +153,11 @@ def fit_stage(pairs: Pairs, sources: list[Source], grade: Grade, left_out: int |
             np.full(len(easy), (~hard).sum() / max(len(easy), 1) / len(others) ** 0.5),
         ]
     weights, bias = fit_weights(np.vstack(genuine), np.vstack(kept), np.concatenate(counts))
+    offset = max(
+        float(mean @ weights) for mean, others in zip(means, strangers, strict=True) if len(others) > 100
+    )
     tail = fit_tail([others @ weights + bias for others in strangers])
-    return Stage(dict(zip(sources, weights.tolist(), strict=True)), bias, tail, SURPRISES.tolist())
+    return Stage(dict(zip(sources, weights.tolist(), strict=True)), bias, offset, tail, SURPRISES.tolist())
 
 
 def fit_stages(pairs: Pairs, embedders: list[str], left_out: int | None) -> dict[str, dict[Grade, Stage]]:
@@ -158,24 +170,24 @@ def fit_stages(pairs: Pairs, embedders: list[str], left_out: int | None) -> dict
     }
 
 
-def main(name: NetsName, data: Path, strangers_list: Path, cache: Path) -> None:
+def main(name: NetsName, data: Path, strangers_list: Path, scenes: Path, cache: Path) -> None:
     strangers = [Path(line) for line in strangers_list.read_text().splitlines()[::2]]
     describer = Describer(load_nets(name), Recipe(), read_modelset())
-    faces = describe(describer, list(items(data, strangers)), cache / f"{name}.pickle")
+    faces = describe(describer, list(items(data, strangers, scenes)), cache / f"{name}.pickle")
     repeats = cache / "repeats.txt"
     if name == "opencv":
         repeats.write_text("\n".join(sorted(repeated_people(faces))))
     dropped = set(repeats.read_text().splitlines())
     faces = [(item, one) for item, one in faces if item.person not in dropped]
-    population = [one for item, one in faces if item.collection == STRANGERS]
+    population = [one for item, one in faces if item.collection in (STRANGERS, SCENES) and not item.degraded]
     normalisers = {
         key: fit_normaliser(np.stack([one.embeddings[key] for one in population]))
         for key in describer.embedders
     }
-    pairs = compare(describer, faces, normalisers)
+    pairs = compare(describer, [face for face in faces if face[0].collection != SCENES], normalisers)
     stages, *held_out = (fit_stages(pairs, list(normalisers), fold) for fold in (None, 0, 1))
     container.write(SHIPPED / f"{name}.efc", Calibration(normalisers, stages, held_out), "calibration")
 
 
 if __name__ == "__main__":
-    main(cast(NetsName, sys.argv[1]), *map(Path, sys.argv[2:5]))
+    main(cast(NetsName, sys.argv[1]), *map(Path, sys.argv[2:6]))

@@ -16,7 +16,8 @@ from edgeface.vision.detection import Detection
 from edgeface.vision.photos import read_photo
 from edgeface.vision.pixels import from_rgb, to_rgb
 
-STRANGERS = "utkface"
+STRANGERS, SCENES = "utkface", "wider"
+_SCENE_FACE_PX = 56
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,10 @@ class Item:
     degraded: bool = False
 
 
-def items(data: Path, strangers: list[Path]) -> Iterator[Item]:
+def items(data: Path, strangers: list[Path], scenes: Path) -> Iterator[Item]:
+    # UTKFace's crops are so tight that all have black borders, which a normaliser would take for the norm.
+    for path in sorted(scenes.rglob("*.jpg")):
+        yield Item(SCENES, path.name, path, enrolled=False)
     for index, path in enumerate(strangers):
         yield Item(STRANGERS, path.name, path, enrolled=index % 2 == 0)
         if index % 4 == 1 or index % 10 == 0:
@@ -62,6 +66,13 @@ def degrade(picture: Picture, random: np.random.Generator) -> Picture:
     return Picture(result.y) if random.random() < 0.3 else result
 
 
+def _largest(describer: Describer, picture: Picture, item: Item) -> Detection | None:
+    if item.collection != SCENES:
+        return next(iter(describer.find(picture)), None)
+    found = describer.detector.detect(picture, 80)
+    return found[0] if found and found[0].size_px > _SCENE_FACE_PX and found[0].score > 0.8 else None
+
+
 def describe(describer: Describer, wanted: list[Item], cache: Path) -> list[tuple[Item, Description]]:
     """The items with a face. `cache` keeps the costly parts, which hold only while the detector and SFace stay."""
     known: dict[Item, tuple[Detection | None, Floats | None]] = {}
@@ -69,12 +80,14 @@ def describe(describer: Describer, wanted: list[Item], cache: Path) -> list[tupl
         known = pickle.loads(cache.read_bytes())
     described = []
     for item in track(wanted, "Describing faces"):
+        if item in known and known[item][0] is None:
+            continue
         picture = read_photo(item.path)
         if item.degraded:
             picture = degrade(
                 picture, np.random.default_rng(zlib.crc32(f"{item.person}/{item.path.name}".encode()))
             )
-        face, costly = known[item] if item in known else (next(iter(describer.find(picture)), None), None)
+        face, costly = known[item] if item in known else (_largest(describer, picture, item), None)
         known[item] = face, costly
         if face:
             description = describer.describe(picture, face)

@@ -9,7 +9,7 @@ from edgeface.picture import Floats
 
 SURPRISES = np.array([0.7, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14])
 _WHITENING = 0.3
-_CLUSTERS = 16
+_CLUSTERS = 24
 _TAIL_EVENTS = 40
 _GENUINE_SHARE = 0.01
 """Weights are fitted where they are used: among a hundred strangers for each true pair."""

@@ -42,7 +42,7 @@ def test_histogram_intersection(seed):
     counts = np.random.default_rng(seed).multinomial(25, np.ones(16) / 16, (5, 10, 40))
     counts = counts.reshape(5, 10, -1).astype(np.uint8)
     out = np.empty((5, 9), np.float32)
-    similarities.intersection(counts[:, 0].copy(), counts[:, 1:].copy(), out)
+    similarities.intersection(counts[:, 0].copy(), counts[:, 1:].transpose(0, 2, 1).copy(), out)
     np.testing.assert_allclose(out, np.minimum(counts[:, :1], counts[:, 1:]).sum(2) / lgbphs.TOTAL, atol=1e-6)
 
 

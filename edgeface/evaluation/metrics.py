@@ -71,8 +71,8 @@ class Scores:
     table: Floats
     truth: NDArray[np.intp]
 
-    def rows(self, chosen: Bools | NDArray[np.intp]) -> "Scores":
-        return Scores(self.table[chosen], self.truth[chosen])
+    def no_face(self) -> int:
+        return int(np.isneginf(self.table).all(axis=1).sum())
 
     def ranks(self) -> NDArray[np.intp]:
         """For each enrolled probe, how many other people score as high as its own. Ties count against it."""

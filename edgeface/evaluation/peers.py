@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import onnx
 
-from edgeface.picture import Bytes, Floats
+from edgeface.picture import Bytes, Floats, Picture
 from edgeface.vision.detection import overlap
 from edgeface.vision.netsets import SFACE, YUNET, read_download
-from edgeface.vision.pixels import as_bytes
+from edgeface.vision.pixels import as_bytes, to_rgb
 
 DOCUMENTED_COSINE = 0.363
 """OpenCV Zoo's threshold for "the same person"."""
@@ -137,6 +137,10 @@ class TunedPeer:
                 track.tried_s = now_s
                 sightings.append(Sighting(row[:4], _unit(np.sum(track.embeddings, axis=0)), track.number))
         return sightings
+
+
+def to_bgr(picture: Picture) -> Bytes:
+    return as_bytes(cv2.cvtColor(to_rgb(picture), cv2.COLOR_RGB2BGR))
 
 
 def _unit(vector: Floats) -> Floats:

@@ -176,14 +176,14 @@ class Site(ExitStack):
 class Showing:
     """While it is entered, sends `picture` as a live camera would. Assign another to change the scene."""
 
-    def __init__(self, sender, picture, fps=15, clock=time.time):
+    def __init__(self, sender, picture, fps=15, speed=1):
         self.picture, self.index = picture, 0
         self._done = threading.Event()
-        self._thread = threading.Thread(target=self._send, args=[sender, fps, clock])
+        self._thread = threading.Thread(target=self._send, args=[sender, fps, speed])
 
-    def _send(self, sender, fps, clock):
+    def _send(self, sender, fps, speed):
         for self.index in itertools.count():
-            if not sender.send_frame(self.picture, self.index, clock(), self.index / fps):
+            if not sender.send_frame(self.picture, self.index, time.time(), speed * self.index / fps):
                 sender.send_state("heartbeat")
             if self._done.wait(1 / fps):
                 return
@@ -205,3 +205,24 @@ def events_until(subscriber, kind, **fields):
         if event.type == kind and all(getattr(event, name) == value for name, value in fields.items()):
             return events
     raise AssertionError(f"no {kind} event with {fields} among {events}")
+
+
+def loop_video(source, path, seconds):
+    """Repeat a video's packets, without encoding them again, until it lasts this long."""
+    with av.open(str(path), "w") as file:
+        stream, offset = None, 0
+        while True:
+            with av.open(str(source)) as clip:
+                original = clip.streams.video[0]
+                stream = stream or file.add_stream_from_template(original)
+                if offset * original.time_base >= seconds:
+                    return path
+                for packet in clip.demux(original):
+                    if packet.size:
+                        packet.pts, packet.dts, packet.stream = (
+                            packet.pts + offset,
+                            packet.dts + offset,
+                            stream,
+                        )
+                        file.mux(packet)
+                offset += original.duration

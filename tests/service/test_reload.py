@@ -1,0 +1,56 @@
+import shutil
+import signal
+import stat
+import statistics
+
+import pytest
+from processes import Showing, edgeface, events_until, refusal, until
+
+
+@pytest.fixture(scope="module")
+def without_resident(bundle_of, demo_clip, resident, tmp_path_factory):
+    photos = tmp_path_factory.mktemp("photos") / "photos"
+    shutil.copytree(demo_clip.with_name("photos"), photos, ignore=lambda *_: [resident.name])
+    return bundle_of(photos)
+
+
+def test_a_copy_in_place_is_taken_once_whole_and_a_removed_person_is_not_named_again(
+    site, resident, without_resident
+):
+    worker, subscriber, data = site.worker(), site.subscriber(), without_resident.read_bytes()
+    with Showing(site.sender("door"), resident.picture), site.bundle.open("wb", buffering=0) as file:
+        file.write(data[: len(data) // 2])
+        worker.says("keeping the bundle in use")
+        assert events_until(subscriber, "identified")[-1].person == resident.name
+        file.write(data[len(data) // 2 :])
+        later = events_until(subscriber, "unknown")
+    assert [(event.type, event.person) for event in later] == [("left", None), ("unknown", None)]
+    assert resident.name not in site.control.status().people
+
+
+def test_install_verifies_first_and_keeps_the_bundle_private(site, demo_bundle, without_resident):
+    (site.folder / "bad.efb").write_bytes(without_resident.read_bytes()[:-1] + b"?")
+    assert "corrupt" in refusal("install", site.folder / "bad.efb", "--config", site.path)
+    assert site.bundle.read_bytes() == demo_bundle.read_bytes()
+    assert edgeface("install", without_resident, "--config", site.path).returncode == 0
+    assert site.bundle.read_bytes() == without_resident.read_bytes()
+    assert stat.S_IMODE(site.bundle.stat().st_mode) == 0o600
+
+
+def test_many_visits_and_reloads_leave_a_visit_whole_and_the_worker_no_larger(site, resident):
+    worker, subscriber, usage = site.worker(), site.subscriber(), []
+    busy, index = site.sender("busy"), 0
+    with Showing(site.sender("door"), resident.picture):
+        identified = events_until(subscriber, "identified")[-1]
+        for reloads in range(1, 13):
+            worker.send_signal(signal.SIGHUP)
+            for _ in range(10):
+                until(lambda: busy.send_state("end", wait_s=1))
+                busy.send_frame(resident.picture, index := index + 1, 1e9, index)
+            worker.says("reloaded: ", reloads)
+            usage.append(worker.usage())
+        assert site.control.present().visits[0].id == identified.id
+    early, late = (
+        [statistics.median(c) for c in zip(*part, strict=True)] for part in (usage[4:8], usage[8:])
+    )
+    assert late[0] < 1.05 * early[0] and late[1] <= early[1] + 1 and late[2] == early[2]

@@ -113,7 +113,7 @@ def _bundle_lines(facts: "BundleFacts") -> Iterator[str]:
     from msgspec.structs import asdict
 
     from edgeface.enrolment.inspection import describe_modelset, describe_nets
-    from edgeface.enrolment.summary import LOOK_ALIKE_ADVICE, counted
+    from edgeface.enrolment.summary import counted
 
     recipe = facts.recipe
     yield f"bundle: {facts.size_bytes / 1e6:.1f} MB, checksum {facts.checksum[:12]}"
@@ -136,8 +136,6 @@ def _bundle_lines(facts: "BundleFacts") -> Iterator[str]:
     yield f"expects: a false name in at most 1 in {1 / facts.false_name_rate:,.0f} strangers' visits"
     needs = ", ".join(f"{ratio:.1f} ({grade} view)" for grade, ratio in facts.thresholds.items())
     yield f"  a name needs a score of {needs}"
-    for first, second in facts.look_alikes:
-        yield f"warning: {first} and {second} could be confused: {LOOK_ALIKE_ADVICE}"
     yield from (f"note: {caution}" for caution in facts.cautions)
 
 

@@ -16,6 +16,7 @@ from edgeface.enrolment.removal import remove_person
 from edgeface.enrolment.summary import counted
 from edgeface.errors import EdgefaceError
 from edgeface.service import journal
+from edgeface.service.parts import require_extra
 from edgeface.transport.control import Control, NoAnswerError
 
 _ANSWER_S = 1.0
@@ -94,7 +95,13 @@ class Forgetting:
             print_text(f"{self._settings.journal.path}: {counted(count, 'event')} erased")
 
     def _broker(self) -> None:
-        pass
+        if (mqtt := self._settings.mqtt) is not None:
+            require_extra("mqtt")
+            from edgeface.bridges.mqtt import forget_person
+
+            # A running bridge may have removed the entity already, when the worker reloaded.
+            self._found |= forget_person(mqtt, self._person)
+            print_text(f"broker {mqtt.host}: keeps nothing of them")
 
 
 def _caches() -> Iterator[Path]:

@@ -9,10 +9,10 @@ from edgeface.enrolment.likeness import Likeness
 from edgeface.matching.evidence import judge
 from edgeface.picture import Bools, Ints
 
-_BYSTANDER_RATE = 1e-4
-"""How often a photo of bystanders only may pass for a person's own."""
-_AKIN = 0.0
-"""Two photos in one folder hang together above this ratio."""
+_BYSTANDER_RATE = 1e-5
+"""So low because bystanders are friends and kin before the same camera, who score above strangers."""
+_AKIN_RATE = 1e-3
+"""How often a stranger's photo may hang together with the rest of a folder."""
 
 
 def components(linked: Bools) -> Ints:
@@ -33,7 +33,7 @@ def majority(likeness: Likeness, files: Sequence[Sequence[View]]) -> list[bool]:
     faces = likeness.faces([view for views in files for view in views])
     starts = np.cumsum([0, *map(len, files[:-1])])
     ratios = np.maximum.reduceat(np.maximum.reduceat(likeness.ratios(faces, faces), starts), starts, axis=1)
-    labels = components(np.maximum(ratios, ratios.T) > _AKIN)
+    labels = components(np.maximum(ratios, ratios.T) > likeness.threshold(_AKIN_RATE, len(faces.grades)))
     sizes = np.bincount(labels)
     alone = np.count_nonzero(sizes == sizes.max()) == 1
     return [bool(alone and label == sizes.argmax()) for label in labels]
@@ -50,8 +50,18 @@ def references(likeness: Likeness, files: Sequence[Sequence[View]]) -> list[View
     ]
 
 
+def _confirm(likeness: Likeness, views: Sequence[View], known: Sequence[View]) -> Finding:
+    """Take a doubtful face unless the `known` views speak against it."""
+    if known and likeness.ratios(likeness.faces(views), likeness.faces(known)).max() <= 0:
+        remark = "the face is unclear or not a person's, and does not look like this person's other photos"
+        return Finding(others=[views[0].spot], remark=remark)
+    return Finding(used=list(views))
+
+
 def choose(likeness: Likeness, subjects: Sequence[Sequence[View]], known: Sequence[View]) -> Finding:
     """Of several people, each with one view or more, take the one who agrees with the `known` views."""
+    if len(subjects) == 1:
+        return _confirm(likeness, subjects[0], known)
     spots, count = [views[0].spot for views in subjects], f"shows {len(subjects)} faces"
     if not known:
         return Finding(others=spots, remark=f"{count}, and no clear photo of this person alone tells which")

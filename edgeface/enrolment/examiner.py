@@ -16,8 +16,9 @@ from edgeface.tuning import MAX_FACES
 from edgeface.vision.detection import Detection
 from edgeface.vision.photos import NotAPhotoError, read_photo
 
-_UPRIGHT_SCORE = 0.85
-_TURNING_GAIN = 0.05
+_UPRIGHT_SCORE = 0.9
+"""The detector finds faces that are upside down too, but is less sure of them than this."""
+_TURNING_GAIN = 0.03
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Examiner:
         least = max(surest + _TURNING_GAIN, _UPRIGHT_SCORE)
         for degrees in (90, 270, 180):
             faces = self.describer.find(turned := rotated(picture, degrees))
-            if _surest(faces) >= least:
+            if _surest(faces) >= least and len(faces) >= len(best[2]):
                 best, least = (degrees, turned, faces), _surest(faces)
         return best
 

@@ -6,6 +6,8 @@ from edgeface.recognition.describer import Entry
 from edgeface.records import Box
 from edgeface.vision.quality import Quality
 
+_SURE_SCORE = 0.8
+
 
 class Spot(Struct, frozen=True):
     """Where a face is: in a photo that has been turned clockwise by `degrees`, or in a video's `frame`."""
@@ -22,11 +24,16 @@ class View(Struct, frozen=True):
     quality: Quality
     entry: Entry
 
+    @property
+    def doubtful(self) -> bool:
+        """The detector is no surer of it than it can be of an animal or a print."""
+        return self.quality.score < _SURE_SCORE
+
 
 class Finding(Struct, frozen=True, kw_only=True):
     """The views that are enrolled, and only the places of the other faces. `remark` says why, where needed.
 
-    `judged_by` identifies the photos that a choice between several faces rested on.
+    `judged_by` identifies the photos that a choice rested on, if one had to be made.
     """
 
     used: list[View] = []

@@ -8,9 +8,9 @@ import numpy as np
 from edgeface.enrolment.agreement import components
 from edgeface.enrolment.findings import View
 from edgeface.enrolment.likeness import Likeness
-from edgeface.matching.evidence import MARGIN
 from edgeface.sources import Frame, video
 from edgeface.vision.detection import overlap
+from edgeface.vision.quality import GRADES
 
 LONGEST_S = 60.0
 MAX_VIEWS = 6
@@ -20,11 +20,11 @@ MAX_FACES = 4
 _STEP_S = 0.24
 _LEAST_VIEWS = 2
 """A face in fewer frames than this is a flicker."""
-_MIX_UP_RATE = 1e-3
+_MIX_UP_RATE = 1e-5
 _SAME_PLACE_IOU = 0.3
 _GOOD_MERIT = 0.4
 """Of the best view's."""
-_LEAST_NOVELTY = 0.12
+_LEAST_NOVELTY = 0.2
 """One less the cosine between embeddings; sensor noise alone gives less."""
 _FILES_ONLY = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,mpegts"}
 """FFmpeg would otherwise follow playlists, and draw text files as video."""
@@ -58,7 +58,9 @@ def subjects_of(likeness: Likeness, frames: Sequence[Sequence[View]]) -> list[li
     ratios = likeness.ratios(faces, faces)
     linked = ratios > likeness.threshold(_MIX_UP_RATE, len(views))
     boxes = np.array([view.spot.box for view in views], np.float32)
-    for a, b in np.argwhere((steps[:, None] + 1 == steps) & (ratios > MARGIN)):
+    for a, b in np.argwhere(
+        (steps[:, None] + 1 == steps) & (ratios > likeness.threshold(_MIX_UP_RATE, 1) / 2)
+    ):
         linked[a, b] |= overlap(boxes[a], boxes[b]) > _SAME_PLACE_IOU
     labels = components(linked | linked.T)
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -72,9 +74,14 @@ def subjects_of(likeness: Likeness, frames: Sequence[Sequence[View]]) -> list[li
     return subjects
 
 
+def _flaws(view: View) -> tuple[int, float]:
+    """The detector's score is what drops when a hand covers the face."""
+    return GRADES.index(view.quality.grade), abs(view.quality.yaw) / 10 - view.quality.score
+
+
 def _varied(likeness: Likeness, views: list[View]) -> list[View]:
     """The best view, then again and again the good one that is least like those taken."""
-    views = sorted(views, key=lambda view: (view.quality.grade == "poor", -view.quality.merit))
+    views = sorted(views, key=_flaws)
     least = _GOOD_MERIT * views[0].quality.merit
     views[1:] = [view for view in views[1:] if view.quality.grade != "poor" and view.quality.merit >= least]
     vectors = likeness.faces(views).vectors

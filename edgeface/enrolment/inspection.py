@@ -7,8 +7,6 @@ from msgspec import Struct
 
 from edgeface.bundle import container
 from edgeface.bundle.contents import Bundle, Recipe
-from edgeface.enrolment.likeness import Faces, Likeness
-from edgeface.enrolment.lookalikes import look_alikes
 from edgeface.matching.modelset import ModelSet
 from edgeface.recognition.recognizer import Recognizer
 from edgeface.recognition.scorer import Evidence
@@ -43,7 +41,6 @@ class BundleFacts(Struct, frozen=True, kw_only=True):
     people: list[PersonFacts]
     false_name_rate: float
     thresholds: dict[str, float]
-    look_alikes: list[tuple[str, str]]
     cautions: list[str]
 
 
@@ -78,7 +75,6 @@ def bundle_facts(path: Path, settings: RecognitionSettings) -> BundleFacts:
             grade: round(recognizer.threshold(Evidence(np.zeros(0, np.float32), stage, final=True)), 2)
             for grade, stage in stages.items()
         },
-        look_alikes=_look_alikes(bundle),
         cautions=recipe_cautions(bundle.recipe),
     )
 
@@ -110,15 +106,3 @@ def recipe_cautions(recipe: Recipe) -> list[str]:
             "measure these with `edgeface evaluate`"
         ]
     return []
-
-
-def _look_alikes(bundle: Bundle) -> list[tuple[str, str]]:
-    """A bundle does not keep the grades of its faces, so all count as clear."""
-    gallery = bundle.gallery
-    embedder = list(bundle.nets.embedders)[-1]
-    vectors = bundle.calibration.normalisers[embedder].apply(gallery.embeddings[embedder])
-    faces = Faces(vectors, np.zeros(len(vectors), np.int32))
-    return [
-        (gallery.people[gallery.owners[match.first]], gallery.people[gallery.owners[match.second]])
-        for match in look_alikes(Likeness(bundle.calibration, embedder), faces, gallery.owners)
-    ]

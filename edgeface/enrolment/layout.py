@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from edgeface.enrolment.cache import fingerprint
 from edgeface.enrolment.folders import Photo, printable
 from edgeface.enrolment.parallel import Workers
@@ -26,4 +28,4 @@ def collection_layout(photos: Sequence[Photo], detector: Detector, workers: Work
 
     sample = sorted(photos, key=lambda one: fingerprint(printable(f"{one.person}/{one.path.name}").encode()))
     layout = measure_layout(workers.map("Measuring the crops", points, sample[:_SAMPLE]))
-    return CropLayout(tuple((round(x, 2), round(y, 2)) for x, y in layout.points), layout.registered)
+    return replace(layout, points=tuple((round(x, 2), round(y, 2)) for x, y in layout.points))

@@ -11,6 +11,9 @@ from edgeface.matching.evidence import MARGIN, Calibration, Source
 from edgeface.picture import Floats, Ints
 from edgeface.vision.quality import GRADES
 
+_BOTH_TURNED = 4.0
+"""The calibration is for a turned face against a clear one. Strangers who are both turned score higher."""
+
 
 @dataclass(frozen=True)
 class Faces:
@@ -39,7 +42,10 @@ class Likeness:
     def ratios(self, rows: Faces, columns: Faces) -> Floats:
         """Log-likelihood ratios. A pair is judged as the worse of its two views."""
         grades = np.maximum.outer(rows.grades, columns.grades)
-        return np.asarray(self._biases[grades] + self._weights[grades] * (rows.vectors @ columns.vectors.T))
+        ratios = self._biases[grades] + self._weights[grades] * (rows.vectors @ columns.vectors.T)
+        turned = GRADES.index("turned")
+        ratios[np.ix_(rows.grades == turned, columns.grades == turned)] -= _BOTH_TURNED
+        return np.asarray(ratios)
 
     def threshold(self, rate: float, chances: int) -> float:
         """The ratio that a stranger reaches with probability `rate` in that many tries, at any grade."""

@@ -8,8 +8,8 @@ import numpy as np
 from edgeface.enrolment.likeness import Faces, Likeness
 from edgeface.picture import Ints
 
-_WARNING_RATE = 0.01
-"""Of two people who are no more alike than usual, how many are warned of, times the number enrolled."""
+_WARNING_RATE = 1e-3
+"""Roughly, the share of ordinary people who are warned of as someone's look-alike."""
 _BLOCK = 256
 
 

@@ -16,7 +16,7 @@ POSES = ("left profile", "left", "front", "right", "right profile")
 """Left and right as in the picture."""
 
 _POSE_EDGES = (-1.0, -0.3, 0.3, 1.0)
-_MISFILED_RATE = 1e-3
+_MISFILED_RATE = 1e-4
 _ENOUGH_VIEWS = 3
 
 
@@ -76,9 +76,11 @@ def review(people: Sequence[Person], likeness: Likeness) -> list[Pair]:
         results = [result for result in person.results if result.finding.used]
         agreed = majority(likeness, [result.finding.used for result in results])
         for result, agrees in zip(results, agreed, strict=True):
-            quality = result.finding.used[0].quality
-            warnings = [f"the face is {quality.flaw}"] if quality.grade == "poor" else []
-            if not agrees and quality.usable:
+            view = result.finding.used[0]
+            warnings = [f"the face is {view.quality.flaw}"] if view.quality.grade == "poor" else []
+            if view.doubtful and not (warnings or (agrees and len(results) > 1)):
+                warnings.append("the face is unclear, or not a person's")
+            if not agrees and view.quality.usable:
                 warnings += _misfiled(result, results, likeness, faces, names)
             result.warnings = tuple(warnings)
     return [

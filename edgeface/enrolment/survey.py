@@ -39,7 +39,7 @@ class _Job:
 def survey(
     photos: Sequence[Photo], examiner: Examiner, cache: BuildCache | None, workers: Workers
 ) -> list[Result]:
-    """First the files with one face or none; then those with several, by what the first have shown."""
+    """First the files with one sure face or none; then the rest, by what the first have shown."""
 
     def settle(job: _Job, finding: Finding) -> None:
         job.finding, job.subjects = finding, None
@@ -53,8 +53,10 @@ def survey(
         except PhotoError as error:
             job.finding = Finding(remark=printable(str(error).removeprefix(f"{job.photo.path}: ")))
             return
-        if len(job.subjects) < 2:
-            settle(job, Finding(used=job.subjects[0]) if job.subjects else Finding(remark=_NO_FACE))
+        if not job.subjects:
+            settle(job, Finding(remark=_NO_FACE))
+        elif len(job.subjects) == 1 and (examiner.cropped or not job.subjects[0][0].doubtful):
+            settle(job, Finding(used=job.subjects[0]))
 
     def look_up(job: _Job) -> None:
         job.finding = cache.get(job.photo.person, job.contents) if cache and job.contents else None

@@ -59,7 +59,7 @@ async function refreshStatus() {
   if (!cameras.some((camera) => camera.name === chosen)) {
     chosen = (cameras.find((camera) => camera.online) ?? cameras[0])?.name ?? null;
   }
-  say(`${people.length} enrolled · bundle ${status.checksum.slice(0, 12)} · ${status.provider}`, "quiet");
+  say(`${people.length} enrolled · bundle ${status.checksum.slice(0, 12)} · ${status.provider.replace("ExecutionProvider", "")}`, "quiet");
   showCameras(cameras, chosen);
   if (chosen === null) showNoPicture("No camera has called this worker yet");
   if (eventsShown !== `${run} ${status.seq}`) {

@@ -17,11 +17,12 @@ from edgeface.matching.exemplars import rank_tags
 
 _TARGETS = {"orl-exemplars": 0.995, "yale-exemplars": 1.0, "yaleb-exemplars": 0.99}
 _PARTITIONS = 100
-_SAMPLED_PROBES = 250
+_SAMPLED_PROBES = 200
 _VARIANTS = {
     "default": ExemplarSettings(),
+    "no mirror image": ExemplarSettings(mirror=False),
     "no regions": ExemplarSettings(regions=1),
-    "no perturbations": ExemplarSettings(shift=0, aligned_shift=0, rotations=(), regions=1),
+    "no perturbations": ExemplarSettings(shift=0, aligned_shift=0, rotations=(), mirror=False, regions=1),
     "with scales of ±7%": ExemplarSettings(scales=(0.93, 1.07)),
     "the paper's θ and window": ExemplarSettings(theta=0.25, window=29),
     "average model": ExemplarSettings(model="average"),
@@ -49,7 +50,7 @@ def exemplars(study: Study) -> Section:
     ]
     sizes = Plot("feature-size", "Feature size", "pixels a side", "rank-1, %", {})
     for name, one in protocols.items():
-        settings = [ExemplarSettings(size=size, shift=min(size // 6, 8)) for size in (16, 24, 32, 48, 64, 80)]
+        settings = [ExemplarSettings(size=size, shift=min(size // 6, 8)) for size in (16, 24, 32, 48, 64)]
         sizes.lines[name] = [(each.size, _rank1(study, one, each)) for each in settings]
     photos = Plot("photos-a-person", "Photos a person, on ORL", "photos enrolled", "rank-1, %", {})
     photos.lines["exemplars"] = [(count, on_orl(_always(count))) for count in range(1, 10)]

@@ -30,6 +30,7 @@ _MASKS = np.array(
 FILTERS: Floats = _MASKS / np.abs(_MASKS).sum((1, 2), keepdims=True)
 """One smoothing mask, one Laplacian and four oriented gradients. The paper's own are not in its text."""
 
+_MIRRORED_FILTERS = [0, 1, 2, 3, 5, 4]
 _DARK_LEVEL = 0.5
 _LEAST_DEVIATION = 0.0007
 _SHARING = ((np.eye(len(FILTERS)) + 1 / len(FILTERS)) / 2).astype(np.float32)
@@ -57,6 +58,8 @@ class ExemplarSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """Sizes at which a probe is tried, beside its own."""
     rotations: tuple[Annotated[float, Meta(ge=-45, le=45)], ...] = (-6.0, 6.0)
     """Degrees by which a probe is turned, beside upright."""
+    mirror: bool = True
+    """Try a whole picture's mirror image too, which stands in for a head turned the other way."""
     regions: Annotated[int, Meta(ge=1, le=8)] = 2
     """Regions along each side. Each may move a little apart from the rest; 1 is the paper's method."""
     model: Literal["exemplar", "average"] = "exemplar"
@@ -70,22 +73,26 @@ def describe_exemplar(picture: Picture, points: Floats | None, settings: Exempla
 
 
 def describe_probe(picture: Picture, points: Floats | None, settings: ExemplarSettings) -> Bytes:
-    """A face's features as they are, then at each scale and rotation: (views, colours, 6, pixels)."""
+    """A face's features as they are, then perturbed: (sides, views, colours, 6, pixels)."""
     return perturb(describe_exemplar(picture, points, settings), settings, aligned=points is not None)
 
 
 def perturb(exemplar: Bytes, settings: ExemplarSettings, aligned: bool = False) -> Bytes:
-    """The probe that goes with an entry (2.3). An `aligned` face is searched less far, at half the cost.
+    """The probe that goes with an entry (2.3). An `aligned` face is searched less, at a quarter of the cost.
 
+    The sides are the face and its mirror image; the views are plain, then each scale and rotation.
     Each plane is flat, and continues cyclically at both ends for a row more than the reach. A shift is
     then only an offset, and what leaves on one side comes back on the other, to agree by chance.
     """
     reach = settings.aligned_shift if aligned else settings.shift
     sources = _sources(settings.size, reach, settings.scales, settings.rotations)
-    planes = exemplar.reshape(-1, settings.size**2)
-    views = np.empty((len(sources), len(planes), sources.shape[1]), np.uint8)
-    _gather(planes, sources, views)
-    return views.reshape(len(sources), -1, len(FILTERS), sources.shape[1])
+    sides = [exemplar]
+    if settings.mirror and not aligned:
+        sides.append(np.ascontiguousarray(exemplar[:, _MIRRORED_FILTERS, :, ::-1]))
+    probe = np.empty((len(sides), len(sources), len(exemplar) * len(FILTERS), sources.shape[1]), np.uint8)
+    for side, views in zip(sides, probe, strict=True):
+        _gather(side.reshape(-1, settings.size**2), sources, views)
+    return probe.reshape(*probe.shape[:2], len(exemplar), len(FILTERS), -1)
 
 
 def texture(plane: Floats, window: int) -> Bytes:

@@ -21,6 +21,8 @@ _MOST_DIFFERENCE = 42
 REGION_COST = 0.012
 """The share of its pixels that a region pays for each pixel that it moves away from the rest of the face.
 Without a price, a stranger's regions find too many lucky shifts."""
+MIRROR_COST = 0.03
+"""The share that a mirror image pays: faces are not quite symmetrical, and that tells them apart."""
 VIEW_DISTANCE_PX = 1.0
 """How far another scale or rotation counts as."""
 
@@ -31,8 +33,8 @@ def score_exemplars(probe: Bytes, gallery: Bytes, entries: Ints, settings: Exemp
     The search tries every second shift, then each view at every shift next to the best of those.
     """
     size, pixels = settings.size, settings.size**2
-    reach = (probe.shape[3] - pixels) // (2 * size) - 1
-    if gallery.shape[1:] != (*probe.shape[1:3], size, size) or reach not in (
+    reach = (probe.shape[-1] - pixels) // (2 * size) - 1
+    if gallery.shape[1:] != (*probe.shape[2:4], size, size) or reach not in (
         settings.shift,
         settings.aligned_shift,
     ):
@@ -40,24 +42,26 @@ def score_exemplars(probe: Bytes, gallery: Bytes, entries: Ints, settings: Exemp
     if len(entries) and not 0 <= entries.min() <= entries.max() < len(gallery):
         raise IndexError("an entry is outside the gallery")
     coarse, regions = coarse_shifts(reach), min(settings.regions, size // 8)
-    trials = np.empty((len(coarse) + 9 * len(probe), 3), np.int32)
+    trials = np.empty((len(coarse) + 9 * probe.shape[1], 3), np.int32)
     trials[: len(coarse)] = coarse
-    scores = np.empty(len(entries), np.float32)
-    _search(
-        probe,
-        np.ascontiguousarray(gallery).reshape(*gallery.shape[:3], pixels),
-        entries,
-        size,
-        reach,
-        np.uint8(decision_limit(settings.theta)),
-        (REGION_COST, VIEW_DISTANCE_PX),
-        len(coarse),
-        trials,
-        np.empty((len(trials), regions, regions), np.int32),
-        np.empty(pixels // 8, np.uint64),
-        scores,
-    )
-    return scores
+    scores = np.empty((len(probe), len(entries)), np.float32)
+    for side, own in zip(probe, scores, strict=True):
+        _search(
+            side,
+            np.ascontiguousarray(gallery).reshape(*gallery.shape[:3], pixels),
+            entries,
+            size,
+            reach,
+            np.uint8(decision_limit(settings.theta)),
+            (REGION_COST, VIEW_DISTANCE_PX),
+            len(coarse),
+            trials,
+            np.empty((len(trials), regions, regions), np.int32),
+            np.empty(pixels // 8, np.uint64),
+            own,
+        )
+    scores[1:] -= MIRROR_COST
+    return np.asarray(scores.max(axis=0), np.float32)
 
 
 def average_model(exemplars: Bytes) -> Bytes:

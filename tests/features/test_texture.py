@@ -73,8 +73,8 @@ def test_a_probe_has_a_view_for_each_perturbation_and_the_first_is_plain():
     settings = ExemplarSettings(scales=(0.9,), rotations=(5.0, 10.0), shift=2)
     probe = describe_probe(Picture(pattern()), None, settings)
     entry = describe_exemplar(Picture(pattern()), None, settings)
-    assert len(probe) == 4
-    assert (probe[0, ..., 3 * 48 : -3 * 48].reshape(entry.shape) == entry).all()
+    assert probe.shape[:2] == (2, 4)
+    assert (probe[0, 0, ..., 3 * 48 : -3 * 48].reshape(entry.shape) == entry).all()
 
 
 @pytest.mark.parametrize("wrong", [{"size": 50}, {"size": 256}, {"theta": 0}, {"model": "median"}])

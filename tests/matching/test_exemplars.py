@@ -10,7 +10,7 @@ from edgeface.matching.exemplars import average_model, rank_tags, score_exemplar
 from edgeface.picture import Picture
 from edgeface.vision.photos import read_photo
 
-RIGID = {"shift": 0, "scales": (), "rotations": (), "regions": 1}
+RIGID = {"shift": 0, "scales": (), "rotations": (), "regions": 1, "mirror": False}
 
 
 def blobs(seed):
@@ -74,7 +74,12 @@ def test_the_kernel_matches_numpy(changes):
     gallery = np.stack([describe_exemplar(Picture(image), None, settings) for image in images])
     probe = perturb(gallery[0], settings)
     entries = np.array([2, 0, 1], np.int32)
-    expected = [oracle(probe, gallery[entry], settings) for entry in entries]
+    expected = [
+        max(
+            oracle(side, gallery[entry], settings) - n * exemplars.MIRROR_COST for n, side in enumerate(probe)
+        )
+        for entry in entries
+    ]
     assert score_exemplars(probe, gallery, entries, settings) == pytest.approx(expected, abs=1e-6)
     assert expected[1] == pytest.approx(1)
 
@@ -103,6 +108,12 @@ def test_each_perturbation_undoes_its_kind_of_misalignment(motion, perturbation)
     rigid = score(probe, gallery, ExemplarSettings(**RIGID))
     perturbed = score(probe, gallery, ExemplarSettings(**RIGID | perturbation))
     assert perturbed[0] > max(rigid[0], perturbed[1]) + 0.2
+
+
+def test_a_mirror_image_matches_but_for_its_price():
+    mirrored = blobs(0)[:, ::-1].copy()
+    assert score(mirrored, [blobs(0)], ExemplarSettings()) == pytest.approx([1 - exemplars.MIRROR_COST])
+    assert score(mirrored, [blobs(0)], ExemplarSettings(mirror=False)) < 0.6
 
 
 def test_regions_follow_a_part_that_moves_alone():

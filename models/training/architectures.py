@@ -88,12 +88,13 @@ class EmbedderNet(nn.Module):
             *(inverted(256, 768) for _ in range(3)),
             conv(256, 384),
         )
-        self.head = nn.Linear(384 * (EMBEDDER_PX // 16) ** 2, 129)
+        self.head = nn.Linear(384 * (EMBEDDER_PX // 16) ** 2, 129, bias=False)
+        self.norm = nn.BatchNorm1d(129)
 
     def forward(self, luma: Tensor) -> tuple[Tensor, Tensor]:
         # Standardising each face removes exposure and contrast, so dark faces need no filters of their own.
         centred = luma - luma.mean((2, 3), keepdim=True)
         standard = centred / ((centred * centred).mean((2, 3), keepdim=True) + 4).sqrt()
-        output = self.head(self.body(standard).flatten(1)).float()
+        output = self.norm(self.head(self.body(standard).flatten(1)).float())
         direction = output[:, :128]
         return direction / (direction * direction).sum(1, keepdim=True).sqrt(), output[:, 128:]

@@ -70,13 +70,13 @@ class Pool:
 def distillation(directions: Tensor, logits: Tensor, targets: Tensor) -> Losses:
     """Match each target, and its likeness to the other targets, and say how well that went."""
     cosines = (directions * targets).sum(1)
-    quality = logits[:, 0].sigmoid()
-    trust = quality.detach() / quality.detach().mean()
+    trust = 0.5 + logits[:, 0].detach().sigmoid()
+    trust = trust / trust.mean()
     # Regression alone drifts towards the commonest faces, which makes strangers look alike.
     pairs = ((directions @ directions.T - targets @ targets.T).square().mean(1) * trust).mean()
     matching = ((1 - cosines) * trust).mean()
-    calibration = (quality - cosines.detach()).square().mean()
-    return {"loss": matching + 8 * pairs + calibration, "cosine": cosines.mean(), "pairs": pairs.sqrt()}
+    calibration = functional.binary_cross_entropy_with_logits(logits[:, 0], cosines.detach().clamp(0, 1))
+    return {"loss": matching + 8 * pairs + 0.3 * calibration, "cosine": cosines.mean(), "pairs": pairs.sqrt()}
 
 
 def main() -> None:

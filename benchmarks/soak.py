@@ -116,9 +116,10 @@ def main():
         gentle = [soak.kill_camera, soak.kill_subscriber, soak.hang_up, soak.install, soak.copy_in_place]
         started_s = time.monotonic()
         for due_s in sorted(soak.chance.uniform(0, seconds) for _ in range(options.faults)):
-            time.sleep(max(0, started_s + due_s - time.monotonic()))
-            if due_s > 0.4 * seconds:
-                usage.append(soak.worker.usage())
+            while time.monotonic() < started_s + due_s:
+                time.sleep(0.5)
+                if time.monotonic() > started_s + 0.4 * seconds:
+                    usage.append(soak.worker.usage())
             fault = soak.chance.choice(gentle + [soak.kill_worker] * 4 * (due_s < seconds / 3))
             fault()
             faults[fault.__name__] += 1

@@ -104,10 +104,10 @@ def worker(
     from msgspec.structs import replace
 
     from edgeface.config import load_config
-    from edgeface.service.lifecycle import on_signals, start_logging, stop_requested
+    from edgeface.service.lifecycle import on_signals, start_logging
     from edgeface.transport.server import Server
 
-    stop, hang_up = stop_requested(), on_signals(signal.SIGHUP)
+    hang_up = on_signals(signal.SIGHUP)
     start_logging()
     file = load_config(config)
     settings = replace(
@@ -122,7 +122,7 @@ def worker(
     with Server(settings.endpoints, settings.remote) as server:
         from edgeface.service.worker import serve
 
-        serve(settings, server, stop, hang_up)
+        serve(settings, server, hang_up)
 
 
 @app.command()

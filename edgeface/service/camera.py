@@ -43,7 +43,7 @@ class Camera:
         finally:
             stopped = reader.is_alive() and self._down != _ENDED
             stop.set()
-            reader.join(2.5)  # One that is waiting for the network is left behind.
+            reader.join(2.5)  # One that is waiting for a frame is left behind.
         if self._failure is not None:
             raise self._failure
         if stopped:
@@ -102,7 +102,7 @@ class Camera:
             retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
 
     def _stream(self) -> None:
-        thinner, zero_s = Thinner(self._settings.fps), 0.0
+        thinner, zero_s = Thinner(self._settings.fps, self._sender.hurry), 0.0
         with closing(iter(self._source)) as frames:
             for frame in frames:
                 if frame.index == 0:
@@ -114,11 +114,11 @@ class Camera:
                         self._await_worker()
                     zero_s = time.monotonic()
                 self._progress_s = time.monotonic()
+                if not self._source.live:
+                    # On a busy machine a file plays late, rather than in bursts that would be dropped.
+                    zero_s = max(zero_s, self._progress_s - frame.stream_s - _SLIP_S)
+                    time.sleep(max(0.0, zero_s + frame.stream_s - self._progress_s))
                 if thinner.wanted(frame):
-                    if not self._source.live:
-                        # On a busy machine a file plays late, rather than in bursts that would be dropped.
-                        zero_s = max(zero_s, self._progress_s - frame.stream_s - _SLIP_S)
-                        self._done.wait(zero_s + frame.stream_s - self._progress_s)
                     self._sender.send_frame(
                         _within_limits(frame.picture), frame.index, time.time(), frame.stream_s
                     )

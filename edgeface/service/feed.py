@@ -5,13 +5,15 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import msgspec
+
 from edgeface.errors import EdgefaceError
 from edgeface.picture import Picture
 from edgeface.recognition.recognizer import Recognizer
 from edgeface.recognition.visits import Visits
 from edgeface.records import Event, rfc3339
 from edgeface.transport import frames
-from edgeface.transport.frames import Header, Layout, Part
+from edgeface.transport.frames import Header, Layout, Part, Receipt
 from edgeface.transport.lateness import Lateness
 from edgeface.transport.messages import CameraStatus, Preview
 from edgeface.tuning import ViewSettings
@@ -20,6 +22,9 @@ STALE_S = 1.0
 SILENCE_S = 5.0
 _PREVIEW_PX = 1280
 _RATE_WINDOW_S = 5.0
+
+Route = list[memoryview]
+"""The way back to a client of the control socket."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Arrival:
 
 
 class Feed:
-    """The worker's loop calls `receive` and `status` at any time. The rest needs one caller at a time."""
+    """The worker's loop calls `receive`, `receipt` and `status` at any time, the rest between jobs."""
 
     def __init__(
         self, name: str, view: ViewSettings, recognizer: Recognizer, track_ids: Iterator[int]
@@ -39,6 +44,12 @@ class Feed:
         self.heard_s = time.monotonic()
         self.online: bool | None = None
         self.undecided = False
+        self.hurried = False
+        """What the camera was last told of `undecided`."""
+        self.previews: deque[Route] = deque(maxlen=8)
+        self.previewed = False
+        self._peer: Part = b""
+        self._seq = 0
         self._view, self._recognizer, self._track_ids = view, recognizer, track_ids
         self._start = ""
         self._retired: deque[str] = deque(maxlen=8)
@@ -47,7 +58,7 @@ class Feed:
         self._inbox: deque[Arrival | str] = deque()
         self._visits: Visits | None = None
         self._last: tuple[Arrival, Picture] | None = None
-        self._now_s = 0.0
+        self._now_s = self._ahead_s = 0.0
         self._reason: str | None = "no frame yet"
         self._size = 0, 0
         self._frames = self._dropped = 0
@@ -56,7 +67,9 @@ class Feed:
         self._earlier_stage_s: dict[str, float] = {}
         self._recent_s: deque[float] = deque(maxlen=1000)
 
-    def receive(self, header: Header, parts: Sequence[Part], empty_s: float, now_s: float) -> str | None:
+    def receive(
+        self, peer: Part, header: Header, parts: Sequence[Part], empty_s: float, now_s: float
+    ) -> str | None:
         """Take a checked message, or say why its sender is refused. A name goes to its newest user."""
         if header.start != self._start:
             if header.start in self._retired:
@@ -65,7 +78,7 @@ class Feed:
                 self._retired.append(self._start)
                 self.end("the camera restarted")
             self._start = header.start
-        self.heard_s = now_s
+        self.heard_s, self._peer, self._seq = now_s, peer, header.seq
         self._dropped += header.dropped
         age_s = self._lateness.age_s(header.start, header.clock_s, empty_s, now_s)
         if header.frame is not None:
@@ -75,6 +88,11 @@ class Feed:
         elif header.kind != "heartbeat":
             self.end(header.reason or "the source is down")
         return None
+
+    def receipt(self) -> tuple[Part, bytes]:
+        """The message that tells the camera how far we have read, and whether to hurry."""
+        self.hurried = self.undecided
+        return self._peer, msgspec.json.encode(Receipt(self._seq, self.hurried))
 
     def end(self, reason: str) -> None:
         """Go offline, after any frame that is waiting."""
@@ -107,7 +125,7 @@ class Feed:
         if self._visits is not None and self._last is not None:
             last = self._last[0]
             if (quiet_s := now_s - last.arrived_s) > 0.5:
-                self._now_s = max(self._now_s, last.layout.stream_s + quiet_s)
+                self._now_s = max(self._now_s, last.layout.stream_s + self._ahead_s + quiet_s)
                 events += self._visits.expire(self._now_s, last.layout.time_s + quiet_s)
                 self.undecided = self._visits.undecided
         return events
@@ -120,12 +138,14 @@ class Feed:
             events += self.go_offline("the source was reopened")
         if self._visits is None:
             self._visits = Visits(self._recognizer, self.name, self._view, self._track_ids)
-            self.online, self._reason, self._now_s = True, None, 0.0
+            self.online, self._reason = True, None
             time_text = rfc3339(layout.time_s)
             events.append(
                 Event(type="camera", camera=self.name, frame=layout.index, time=time_text, online=True)
             )
-        self._now_s = max(self._now_s, layout.stream_s)
+        # A pause may have run the visits' clock past the stream's. It goes on from there.
+        self._ahead_s = max(self._ahead_s, self._now_s - layout.stream_s)
+        self._now_s = max(self._now_s, layout.stream_s + self._ahead_s)
         events += self._visits.update(picture, layout.index, self._now_s, layout.time_s)
         self._last, self._size = (arrival, picture), (layout.width, layout.height)
         self.undecided, self._stage_s = self._visits.undecided, dict(self._visits.stage_s)
@@ -145,6 +165,7 @@ class Feed:
         self._stage_s, self._earlier_stage_s = {}, self._all_stage_s()
         self.online, self._reason, self.undecided = False, reason, False
         self._visits = self._last = None
+        self._now_s = self._ahead_s = 0.0
         return events
 
     def swap(self, recognizer: Recognizer) -> list[Event]:

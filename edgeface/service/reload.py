@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edgeface.errors import EdgefaceError
 from edgeface.recognition.recognizer import Recognizer
+from edgeface.service import heap
 from edgeface.tuning import RecognitionSettings
 
 _log = logging.getLogger(__name__)
@@ -18,12 +19,18 @@ class Reloader:
     def __init__(self, path: Path, settings: RecognitionSettings, hang_up: threading.Event) -> None:
         self._path, self._settings, self._hang_up = path, settings, hang_up
         self._tried = self._signature()
+        heap.map_large_blocks()
         self.recognizer = self._load()
         self.refused = 0
+        self.swapped = threading.Event()
+        """Set this once nothing uses the recognizer before."""
 
     def watch(self, stop: threading.Event) -> None:
         seen = self._tried
         while not stop.wait(_LOOK_EVERY_S):
+            if self.swapped.is_set():
+                self.swapped.clear()
+                heap.release()
             before, seen = seen, self._signature()
             if self._hang_up.is_set() or before == seen != self._tried:
                 self._hang_up.clear()

@@ -1,19 +1,23 @@
 """Which of a source's frames are worth sending."""
 
+from collections.abc import Callable
+
 from edgeface.sources import Frame
 from edgeface.vision.motion import MotionGate
 
+_CALM_STEP_S = 0.12
+"""Unless a face is undecided, the worker has no use for frames closer than this."""
 _AFTER_CHANGE_S = 1.0
-_LONGEST_PAUSE_S = 0.4
+_LONGEST_PAUSE_S = 0.405
 
 
 class Thinner:
     """Caps the frame rate, and lets few frames of a still scene through. It runs on stream time."""
 
-    def __init__(self, fps: float) -> None:
-        self._period_s = 1 / fps
+    def __init__(self, fps: float, hurry: Callable[[], bool]) -> None:
+        self._period_s, self._hurry = 1 / fps, hurry
         self._gate = MotionGate()
-        self._due_s = self._changed_s = self._passed_s = self._seen_s = float("-inf")
+        self._due_s = self._seen_s = self._changed_s = self._passed_s = float("-inf")
 
     def wanted(self, frame: Frame) -> bool:
         now_s = frame.stream_s
@@ -21,6 +25,8 @@ class Thinner:
             return False
         on_time = now_s < self._due_s + self._period_s
         self._due_s = (self._due_s if on_time else now_s) + self._period_s
+        if now_s - self._seen_s < _CALM_STEP_S and not self._hurry():
+            return False
         next_s, self._seen_s = now_s + max(self._period_s, now_s - self._seen_s), now_s
         # While frames flow anyway, the gate is asked only as that is about to end.
         if now_s - self._changed_s >= _AFTER_CHANGE_S and self._gate.changed(frame.picture.y):

@@ -9,11 +9,9 @@ import logging
 import os
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 
 import msgspec
@@ -22,17 +20,16 @@ from zmq.utils.monitor import recv_monitor_message
 
 from edgeface.config import MAX_CAMERAS, Config
 from edgeface.errors import EdgefaceError
-from edgeface.records import Event
-from edgeface.service.fairness import FairShare
-from edgeface.service.feed import Feed
-from edgeface.service.lifecycle import Watchdog, notify
+from edgeface.service.feed import Feed, Route
+from edgeface.service.lifecycle import Watchdog, notify, stop_requested
 from edgeface.service.publisher import Publisher
 from edgeface.service.reload import Reloader
+from edgeface.service.scheduler import Scheduler
 from edgeface.transport import frames, messages
 from edgeface.transport.frames import JunkError, Receipt
-from edgeface.transport.messages import Preview, WorkerStatus
+from edgeface.transport.messages import WorkerStatus
 from edgeface.transport.server import Server
-from edgeface.transport.sockets import Socket, waiting
+from edgeface.transport.sockets import Socket, send, waiting
 from edgeface.tuning import ViewSettings
 
 _log = logging.getLogger(__name__)
@@ -41,20 +38,12 @@ _STALL_S = 1.0
 _STUCK_S = 20.0
 _COUNTS = ("junk", "disconnects", "refused_keys", "reloads")
 _requests: msgspec.json.Decoder[messages.Request] = msgspec.json.Decoder(messages.Request)
-Route = list[memoryview]
 
 
-@dataclass(frozen=True)
-class _Job:
-    future: Future[list[Event] | Preview]
-    began_s: float
-    route: Route | None
-    """Who asked for a preview; None for a frame."""
-
-
-def serve(config: Config, server: Server, stop: threading.Event, hang_up: threading.Event) -> None:
-    """Load and warm the bundle, tell systemd, and serve until `stop` is set."""
+def serve(config: Config, server: Server, hang_up: threading.Event) -> None:
+    """Load and warm the bundle, tell systemd, and serve until SIGTERM or Ctrl-C."""
     reloader = Reloader(config.bundle, config.recognition, hang_up)
+    stop = stop_requested()  # Not before: a signal must end a long first compilation at once.
     watcher = threading.Thread(target=reloader.watch, args=[stop], name="reload")
     with _Worker(config, server, reloader) as worker:
         watcher.start()
@@ -73,28 +62,21 @@ class _Worker(ExitStack):
         self._recognizer = reloader.recognizer
         self._publisher = Publisher(server.events, config.journal, config.endpoints.events)
         self.callback(self._publisher.journal.close)
-        self._wake, self._waker = os.pipe()
-        self.callback(os.close, self._wake)
-        self.callback(os.close, self._waker)
-        self._threads = config.worker.threads or os.cpu_count() or 1
-        self._pool = self.enter_context(ThreadPoolExecutor(self._threads, "analyse"))
+        self._scheduler = Scheduler(config.worker.threads or os.cpu_count() or 1)
+        self.callback(self._scheduler.close)
         self._track_ids = itertools.count(1)
         self._feeds: dict[str, Feed] = {}
-        self._jobs: dict[str, _Job] = {}
-        self._previews: dict[str, deque[Route]] = {}
-        self._previewed: set[str] = set()
-        self._share = FairShare()
         self._counts = Counter(dict.fromkeys(_COUNTS, 0))
         self._started_s = self._empty_s = time.monotonic()
         for name in config.cameras:
             self._admit(name)
 
     def run(self, stop: threading.Event) -> None:
-        server, watchdog, poller = self._server, Watchdog(), zmq.Poller()
+        server, scheduler, watchdog, poller = self._server, self._scheduler, Watchdog(), zmq.Poller()
         # Subscribers come first, so that those who were waiting hear the first event.
         readers: dict[Socket | int, Callable[[], object]] = {
             server.events: self._publisher.greet,
-            self._wake: partial(os.read, self._wake, 4096),
+            scheduler.wake: partial(os.read, scheduler.wake, 4096),
             server.frames: self._read_frames,
             server.control: self._read_requests,
             **{monitor: partial(self._read_monitor, monitor) for monitor in server.monitors},
@@ -110,9 +92,8 @@ class _Worker(ExitStack):
             ready = dict(poller.poll(round(1000 * _TICK_S)))
             if server.frames not in ready:
                 self._empty_s = looked_s
-            for source, read in readers.items():
-                if source in ready:
-                    read()
+            for source in ready:
+                readers[source]()
             self._collect()
             now_s = time.monotonic()
             if now_s - ticked_s > _STALL_S:  # We were the silent ones.
@@ -121,10 +102,10 @@ class _Worker(ExitStack):
             if tick := now_s - ticked_s >= _TICK_S:
                 ticked_s = now_s
                 self._publisher.tick(now_s)
-                if all(now_s - job.began_s < _STUCK_S for job in self._jobs.values()):
+                if all(now_s - job.began_s < _STUCK_S for job in scheduler.jobs.values()):
                     watchdog.feed()
             self._dispatch(now_s, tick)
-        self._pool.shutdown()
+        scheduler.drain()
         self._collect()
         for feed in self._feeds.values():
             if feed.online:
@@ -138,11 +119,13 @@ class _Worker(ExitStack):
                 self._count("junk", f"dropped a message at the frame socket: {error}")
                 continue
             if feed := self._feeds.get(header.camera) or self._admit(header.camera):
-                refusal = feed.receive(header, parts[1:], self._empty_s, time.monotonic())
+                refusal = feed.receive(peer, header, parts[1:], self._empty_s, time.monotonic())
             else:
                 refusal = f"it has {MAX_CAMERAS} cameras already; use another worker"
-            if refusal or header.receipt:
-                self._server.frames.send_multipart([peer, msgspec.json.encode(Receipt(header.seq, refusal))])
+            if refusal:
+                send(self._server.frames, peer, msgspec.json.encode(Receipt(header.seq, refusal=refusal)))
+            elif feed and header.receipt:
+                send(self._server.frames, *feed.receipt())
 
     def _admit(self, name: str) -> Feed | None:
         if len(self._feeds) >= MAX_CAMERAS:
@@ -150,64 +133,45 @@ class _Worker(ExitStack):
                 feed
                 for feed in self._feeds.values()
                 if feed.online is False
-                and not (feed.waiting or feed.name in self._jobs or feed.name in self._previews)
+                and not (feed.waiting or feed.previews or feed.name in self._scheduler.jobs)
                 and feed.name not in self._config.cameras
             ]
             if not gone:
                 return None
-            self._share.forget(self._feeds.pop(min(gone, key=lambda feed: feed.heard_s).name).name)
+            self._scheduler.share.forget(self._feeds.pop(min(gone, key=lambda feed: feed.heard_s).name).name)
         view = self._config.cameras.get(name) or ViewSettings()
         self._feeds[name] = Feed(name, view, self._recognizer, self._track_ids)
         return self._feeds[name]
 
     def _dispatch(self, now_s: float, tick: bool) -> None:
         if (newest := self._reloader.recognizer) is not self._recognizer:
-            if self._jobs:
-                return  # No frame may be judged by the old gallery once the swap is announced.
+            if self._scheduler.jobs:  # No frame may be judged by the old gallery once the swap is announced.
+                self._scheduler.expect()
+                return
             self._recognizer = newest
             for feed in self._feeds.values():
                 self._publisher.publish(feed.swap(newest))
+            self._reloader.swapped.set()
             self._counts["reloads"] += 1
             _log.info("reloaded: %s", self._describe())
             notify(f"STATUS={self._describe()}")
-        turns = {}
         for name, feed in self._feeds.items():
-            if name not in self._jobs:
+            if name not in self._scheduler.jobs:
                 if tick or feed.waiting:
                     self._publisher.publish(feed.settle(now_s))
-                if feed.waiting or name in self._previews:
-                    turns[name] = feed.undecided
-        while turns and len(self._jobs) < self._threads:
-            feed = self._feeds[self._share.pick(turns)]
-            del turns[feed.name]
-            self._begin(feed, now_s)
-
-    def _begin(self, feed: Feed, now_s: float) -> None:
-        routes, route = self._previews.get(feed.name), None
-        work: Callable[[], list[Event] | Preview]
-        # Previews and frames take turns, so that neither can shut the other out.
-        if routes and not (feed.waiting and feed.name in self._previewed):
-            work, route = feed.preview, routes.popleft()
-            self._previewed.add(feed.name)
-            if not routes:
-                del self._previews[feed.name]
-        else:
-            work = partial(feed.analyse, feed.take())
-            self._previewed.discard(feed.name)
-        self._jobs[feed.name] = job = _Job(self._pool.submit(work), now_s, route)
-        job.future.add_done_callback(lambda _: os.write(self._waker, b"."))
+                if feed.undecided != feed.hurried:
+                    send(self._server.frames, *feed.receipt())
+        self._scheduler.start(self._feeds.values())
 
     def _collect(self) -> None:
-        for name in [name for name, job in self._jobs.items() if job.future.done()]:
-            job = self._jobs.pop(name)
-            self._share.charge(name, time.monotonic() - job.began_s)
+        for job in self._scheduler.finished():
             if job.route is not None:
                 self._reply(job.route, job.future.result)
                 continue
             try:
                 events = job.future.result()
             except JunkError as error:
-                self._count("junk", f"dropped a frame of camera {name}: {error}")
+                self._count("junk", f"dropped a frame of camera {job.feed.name}: {error}")
             else:
                 assert isinstance(events, list)
                 self._publisher.publish(events)
@@ -224,7 +188,7 @@ class _Worker(ExitStack):
             if not isinstance(request, messages.AskPreview):
                 self._reply(route, partial(self._answer, request))
             elif request.camera in self._feeds:
-                self._previews.setdefault(request.camera, deque(maxlen=8)).append(route)
+                self._feeds[request.camera].previews.append(route)
             else:
                 self._send_reply(route, messages.ERROR, f"no camera is named {request.camera!r}")
 
@@ -242,7 +206,7 @@ class _Worker(ExitStack):
             checksum=self._recognizer.checksum,
             people=self._recognizer.people,
             provider=self._recognizer.provider,
-            threads=self._threads,
+            threads=self._scheduler.threads,
             cameras=tuple(feed.status(now_s) for feed in self._feeds.values()),
             events=dict(publisher.counts),
             counts={**self._counts, **failures},
@@ -255,7 +219,7 @@ class _Worker(ExitStack):
             self._send_reply(route, messages.ERROR, str(error))
 
     def _send_reply(self, route: Route, verdict: bytes, body: object) -> None:
-        self._server.control.send_multipart([*route, verdict, msgspec.json.encode(body)])
+        send(self._server.control, *route, verdict, msgspec.json.encode(body))
 
     def _read_monitor(self, monitor: Socket) -> None:
         while monitor.poll(0):

@@ -63,6 +63,8 @@ class Receipt(Struct, frozen=True):
     """All messages up to `seq` have been read. With a `refusal`, the camera is not being served."""
 
     seq: int
+    hurry: bool = False
+    """A face is undecided, so every frame is of use. The worker also sends a receipt when this changes."""
     refusal: str | None = None
 
 

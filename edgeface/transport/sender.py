@@ -14,7 +14,7 @@ from edgeface.picture import Bytes, Picture
 from edgeface.transport import frames
 from edgeface.transport.endpoints import is_local
 from edgeface.transport.frames import WINDOW, Header, Layout, Receipt
-from edgeface.transport.sockets import connect
+from edgeface.transport.sockets import connect, readable, send
 
 
 class FrameSender:
@@ -26,6 +26,7 @@ class FrameSender:
         self._camera, self._start = camera, secrets.token_hex(8)
         self._lock = threading.Lock()
         self._sent = self._answered = self._dropped = 0
+        self._hurry = False
         self.sent_s = self.answered_s = float("-inf")
         """When a message last left, and when a receipt last came, on the monotonic clock."""
 
@@ -58,6 +59,13 @@ class FrameSender:
                 self._read_receipts()
             return self._answered == self._sent
 
+    def hurry(self) -> bool:
+        """Whether the worker wants every frame."""
+        with self._lock:
+            if not self._socket.closed:
+                self._read_receipts()
+            return self._hurry
+
     def close(self) -> None:
         with self._lock:
             self._socket.close()
@@ -82,21 +90,17 @@ class FrameSender:
             reason=reason,
             frame=layout,
         )
-        try:
-            self._socket.send_multipart([msgspec.json.encode(header), *(p.data for p in parts)], zmq.DONTWAIT)
-        except zmq.Again:
+        if not send(self._socket, msgspec.json.encode(header), *(part.data for part in parts)):
             return False
         self._sent, self._dropped, self.sent_s = seq, 0, now_s
         return True
 
     def _read_receipts(self) -> None:
-        while True:
+        while readable(self._socket):
             try:
-                receipt = msgspec.json.decode(self._socket.recv(zmq.DONTWAIT), type=Receipt)
-            except zmq.Again:
-                return
+                receipt = msgspec.json.decode(self._socket.recv(), type=Receipt)
             except msgspec.DecodeError:
                 raise EdgefaceError("that is not a worker's frame socket; check --frames") from None
             if receipt.refusal is not None:
                 raise EdgefaceError(f"the worker refused camera {self._camera}: {receipt.refusal}")
-            self._answered, self.answered_s = receipt.seq, time.monotonic()
+            self._answered, self._hurry, self.answered_s = receipt.seq, receipt.hurry, time.monotonic()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import zmq
 
@@ -12,6 +13,9 @@ from edgeface.transport.keys import read_key
 
 Socket = zmq.Socket[bytes]
 _BATCH = 256
+# Plain numbers: arithmetic on pyzmq's enums would be a good part of a frame's cost.
+_EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
+_NOW, _NOW_AND_MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 
 
 def new_socket(context: zmq.Context[Socket], kind: int, max_bytes: int, queue: int) -> Socket:
@@ -65,16 +69,30 @@ def connect(kind: int, endpoint: str, key: Path | None, max_bytes: int, queue: i
     return socket
 
 
+def readable(socket: Socket) -> bool:
+    return bool(cast(int, socket.get(_EVENTS)) & _POLLIN)
+
+
+def send(socket: Socket, *parts: bytes | memoryview) -> bool:
+    """Send one message now, or not at all."""
+    try:
+        for part in parts[:-1]:
+            socket.send(part, _NOW_AND_MORE)
+        socket.send(parts[-1], _NOW)
+    except zmq.Again:
+        return False
+    return True
+
+
 def waiting(socket: Socket, max_parts: int) -> Iterator[list[memoryview]]:
     """The messages that are waiting, but only so many that a flood cannot hold the caller.
 
     A message with too many parts is cut off after one more than `max_parts`.
     """
     for _ in range(_BATCH):
-        try:
-            part = socket.recv(zmq.DONTWAIT, copy=False)
-        except zmq.Again:
+        if not readable(socket):
             return
+        part = socket.recv(copy=False)
         parts = [part.buffer]
         while part.more:
             part = socket.recv(copy=False)

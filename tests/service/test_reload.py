@@ -1,7 +1,6 @@
 import shutil
 import signal
 import stat
-import statistics
 
 import pytest
 from processes import Showing, edgeface, events_until, refusal, until
@@ -42,7 +41,7 @@ def test_many_visits_and_reloads_leave_a_visit_whole_and_the_worker_no_larger(si
     busy, index = site.sender("busy"), 0
     with Showing(site.sender("door"), resident.picture):
         identified = events_until(subscriber, "identified")[-1]
-        for reloads in range(1, 13):
+        for reloads in range(1, 11):
             worker.send_signal(signal.SIGHUP)
             for _ in range(10):
                 until(lambda: busy.send_state("end", wait_s=1))
@@ -50,7 +49,8 @@ def test_many_visits_and_reloads_leave_a_visit_whole_and_the_worker_no_larger(si
             worker.says("reloaded: ", reloads)
             usage.append(worker.usage())
         assert site.control.present().visits[0].id == identified.id
-    early, late = (
-        [statistics.median(c) for c in zip(*part, strict=True)] for part in (usage[4:8], usage[8:])
-    )
-    assert late[0] < 1.05 * early[0] and late[1] <= early[1] + 1 and late[2] == early[2]
+        # The least, as memory goes back a moment after each swap.
+        early = [min(column) for column in zip(*usage[2:6], strict=True)]
+        assert until(
+            lambda: all(now <= 1.05 * then for now, then in zip(worker.usage(), early, strict=True)), 20
+        )

@@ -9,9 +9,9 @@ from edgeface.enrolment.likeness import Likeness
 from edgeface.matching.evidence import judge
 from edgeface.picture import Bools, Ints
 
-_BYSTANDER_RATE = 1e-5
-"""So low because bystanders are friends and kin before the same camera, who score above strangers."""
-_AKIN_RATE = 1e-3
+_BYSTANDER_RATE = 1e-4
+"""How often a photo of bystanders only may pass for a person's own."""
+_AKIN_RATE = 1e-2
 """How often a stranger's photo may hang together with the rest of a folder."""
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from edgeface.enrolment.agreement import components
 from edgeface.enrolment.findings import View
 from edgeface.enrolment.likeness import Likeness
+from edgeface.matching.evidence import MARGIN
 from edgeface.sources import Frame, video
 from edgeface.vision.detection import overlap
-from edgeface.vision.quality import GRADES
+from edgeface.vision.quality import GRADES, Quality
 
 LONGEST_S = 60.0
 MAX_VIEWS = 6
@@ -20,10 +21,12 @@ MAX_FACES = 4
 _STEP_S = 0.24
 _LEAST_VIEWS = 2
 """A face in fewer frames than this is a flicker."""
-_MIX_UP_RATE = 1e-5
+_MIX_UP_RATE = 1e-4
 _SAME_PLACE_IOU = 0.3
 _GOOD_MERIT = 0.4
 """Of the best view's."""
+_SAME_YAW = 0.3
+_SCORE_DROP = 0.01
 _LEAST_NOVELTY = 0.2
 """One less the cosine between embeddings; sensor noise alone gives less."""
 _FILES_ONLY = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,mpegts"}
@@ -58,9 +61,7 @@ def subjects_of(likeness: Likeness, frames: Sequence[Sequence[View]]) -> list[li
     ratios = likeness.ratios(faces, faces)
     linked = ratios > likeness.threshold(_MIX_UP_RATE, len(views))
     boxes = np.array([view.spot.box for view in views], np.float32)
-    for a, b in np.argwhere(
-        (steps[:, None] + 1 == steps) & (ratios > likeness.threshold(_MIX_UP_RATE, 1) / 2)
-    ):
+    for a, b in np.argwhere((steps[:, None] + 1 == steps) & (ratios > MARGIN)):
         linked[a, b] |= overlap(boxes[a], boxes[b]) > _SAME_PLACE_IOU
     labels = components(linked | linked.T)
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -75,15 +76,19 @@ def subjects_of(likeness: Likeness, frames: Sequence[Sequence[View]]) -> list[li
 
 
 def _flaws(view: View) -> tuple[int, float]:
-    """The detector's score is what drops when a hand covers the face."""
     return GRADES.index(view.quality.grade), abs(view.quality.yaw) / 10 - view.quality.score
+
+
+def _good(view: Quality, best: Quality) -> bool:
+    """A hand before the face makes a view novel too. It shows as a lower score in the same pose."""
+    covered = abs(view.yaw - best.yaw) < _SAME_YAW and view.score < best.score - _SCORE_DROP
+    return view.grade != "poor" and view.merit >= _GOOD_MERIT * best.merit and not covered
 
 
 def _varied(likeness: Likeness, views: list[View]) -> list[View]:
     """The best view, then again and again the good one that is least like those taken."""
     views = sorted(views, key=_flaws)
-    least = _GOOD_MERIT * views[0].quality.merit
-    views[1:] = [view for view in views[1:] if view.quality.grade != "poor" and view.quality.merit >= least]
+    views[1:] = [view for view in views[1:] if _good(view.quality, views[0].quality)]
     vectors = likeness.faces(views).vectors
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     taken = [0]

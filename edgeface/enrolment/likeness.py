@@ -30,8 +30,6 @@ class Likeness:
     def __init__(self, calibration: Calibration, embedder: str) -> None:
         self.embedder, self._normaliser = embedder, calibration.normalisers[embedder]
         self._stages = [calibration.stage([embedder], grade) for grade in GRADES]
-        self._weights = np.array([one.weights[cast(Source, embedder)] for one in self._stages], np.float32)
-        self._biases = np.array([one.bias for one in self._stages], np.float32)
 
     def faces(self, views: Sequence[View]) -> Faces:
         return Faces(
@@ -42,7 +40,8 @@ class Likeness:
     def ratios(self, rows: Faces, columns: Faces) -> Floats:
         """Log-likelihood ratios. A pair is judged as the worse of its two views."""
         grades = np.maximum.outer(rows.grades, columns.grades)
-        ratios = self._biases[grades] + self._weights[grades] * (rows.vectors @ columns.vectors.T)
+        scores = {cast(Source, self.embedder): rows.vectors @ columns.vectors.T}
+        ratios = np.choose(grades, [stage.ratio(scores) for stage in self._stages])
         turned = GRADES.index("turned")
         ratios[np.ix_(rows.grades == turned, columns.grades == turned)] -= _BOTH_TURNED
         return np.asarray(ratios)

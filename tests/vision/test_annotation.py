@@ -1,9 +1,13 @@
 """Drawing on pictures, and writing them as video."""
 
+import re
+from pathlib import Path
+
 import av
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
+from processes import edgeface
 
 from edgeface.errors import EdgefaceError
 from edgeface.picture import Picture
@@ -84,3 +88,15 @@ def test_a_saved_picture_is_private_and_annotated(tmp_path):
     with Image.open(tmp_path / "out.jpg") as image:
         assert image.getpixel((100, 130)) == pytest.approx(ImageColor.getrgb(COLOURS["known"]), abs=20)
     assert (tmp_path / "out.jpg").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_manual_s_commands_mark_photos_and_a_video(tmp_path, demo_bundle, demo_clip):
+    page = (Path(__file__).parents[2] / "docs" / "console.md").read_text("utf-8")
+    files = {"BUNDLE": demo_bundle, "PHOTOS": demo_clip.with_name("photos"), "VIDEO": demo_clip}
+    for line in re.findall(r"^edgeface (.* --annotate .*)", page, re.MULTILINE):
+        result = edgeface(*(files.get(word, word) for word in line.split()), cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+    assert len(list((tmp_path / "marked").glob("*.jpg"))) == 3
+    with av.open(tmp_path / "marked.mp4") as container:
+        frame = next(one for one in container.decode(video=0) if one.time >= 2).to_ndarray(format="rgb24")
+    assert (np.abs(frame - np.array(ImageColor.getrgb(COLOURS["known"]))).max(axis=2) < 30).sum() > 500

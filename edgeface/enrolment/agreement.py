@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeface.enrolment.findings import Finding, View
-from edgeface.enrolment.likeness import Likeness
+from edgeface.enrolment.likeness import LEANING, Likeness
 from edgeface.matching.evidence import judge
 from edgeface.picture import Bools, Ints
 
@@ -52,7 +52,7 @@ def references(likeness: Likeness, files: Sequence[Sequence[View]]) -> list[View
 
 def _confirm(likeness: Likeness, views: Sequence[View], known: Sequence[View]) -> Finding:
     """Take a doubtful face unless the `known` views speak against it."""
-    if known and likeness.ratios(likeness.faces(views), likeness.faces(known)).max() <= 0:
+    if known and likeness.ratios(likeness.faces(views), likeness.faces(known)).max() < -LEANING:
         remark = "the face is unclear or not a person's, and does not look like this person's other photos"
         return Finding(others=[views[0].spot], remark=remark)
     return Finding(used=list(views))

@@ -7,8 +7,7 @@ import numpy as np
 
 from edgeface.enrolment.agreement import components
 from edgeface.enrolment.findings import View
-from edgeface.enrolment.likeness import Likeness
-from edgeface.matching.evidence import MARGIN
+from edgeface.enrolment.likeness import LEANING, Likeness
 from edgeface.sources import Frame, video
 from edgeface.vision.detection import overlap
 from edgeface.vision.quality import GRADES, Quality
@@ -22,6 +21,7 @@ _STEP_S = 0.24
 _LEAST_VIEWS = 2
 """A face in fewer frames than this is a flicker."""
 _MIX_UP_RATE = 1e-4
+_LONGEST_GAP = 4
 _SAME_PLACE_IOU = 0.3
 _GOOD_MERIT = 0.4
 """Of the best view's."""
@@ -61,7 +61,8 @@ def subjects_of(likeness: Likeness, frames: Sequence[Sequence[View]]) -> list[li
     ratios = likeness.ratios(faces, faces)
     linked = ratios > likeness.threshold(_MIX_UP_RATE, len(views))
     boxes = np.array([view.spot.box for view in views], np.float32)
-    for a, b in np.argwhere((steps[:, None] + 1 == steps) & (ratios > MARGIN)):
+    gaps = steps - steps[:, None]
+    for a, b in np.argwhere((gaps > 0) & (gaps <= _LONGEST_GAP) & (ratios > LEANING)):
         linked[a, b] |= overlap(boxes[a], boxes[b]) > _SAME_PLACE_IOU
     labels = components(linked | linked.T)
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]

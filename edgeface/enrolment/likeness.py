@@ -11,6 +11,9 @@ from edgeface.matching.evidence import MARGIN, Calibration, Source
 from edgeface.picture import Floats, Ints
 from edgeface.vision.quality import GRADES
 
+LEANING = 2.0
+"""A ratio that says something either way, about 7 to 1. Weak nets often say less."""
+
 _BOTH_TURNED = 4.0
 """The calibration is for a turned face against a clear one. Strangers who are both turned score higher."""
 

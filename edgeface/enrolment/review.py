@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edgeface.enrolment.agreement import majority
 from edgeface.enrolment.findings import View
-from edgeface.enrolment.likeness import Faces, Likeness
+from edgeface.enrolment.likeness import LEANING, Faces, Likeness
 from edgeface.enrolment.lookalikes import look_alikes
 from edgeface.enrolment.survey import Result
 
@@ -75,13 +75,16 @@ def review(people: Sequence[Person], likeness: Likeness) -> list[Pair]:
     for person in enrolled:
         results = [result for result in person.results if result.finding.used]
         agreed = majority(likeness, [result.finding.used for result in results])
+        # Where most photos clearly agree, less evidence sets one apart.
+        limit = LEANING if 2 * sum(agreed) > len(agreed) else -LEANING
         for result, agrees in zip(results, agreed, strict=True):
             view = result.finding.used[0]
             warnings = [f"the face is {view.quality.flaw}"] if view.quality.grade == "poor" else []
             if view.doubtful and not (warnings or (agrees and len(results) > 1)):
                 warnings.append("the face is unclear, or not a person's")
             if not agrees and view.quality.usable:
-                warnings += _misfiled(result, results, likeness, faces, names)
+                others = [other for one in results if one is not result for other in one.finding.used]
+                warnings += _misfiled(result, others, limit, likeness, faces, names)
             result.warnings = tuple(warnings)
     return [
         Pair((used[one.first][0], used[one.second][0]), (used[one.first][1], used[one.second][1]), one.ratio)
@@ -90,16 +93,22 @@ def review(people: Sequence[Person], likeness: Likeness) -> list[Pair]:
 
 
 def _misfiled(
-    result: Result, own: Sequence[Result], likeness: Likeness, faces: Faces, names: NDArray[np.object_]
+    result: Result,
+    others: list[View],
+    limit: float,
+    likeness: Likeness,
+    faces: Faces,
+    names: NDArray[np.object_],
 ) -> list[str]:
     """For a file outside its person's majority. A profile often is, so that alone is no warning."""
-    ratios = likeness.ratios(likeness.faces(result.finding.used), faces).max(axis=0)
+    own = likeness.faces(result.finding.used)
+    ratios = likeness.ratios(own, faces).max(axis=0)
     ratios[names == result.photo.person] = -np.inf
     if ratios.max() >= likeness.threshold(_MISFILED_RATE, len(names)):
         return [f"looks misfiled: it looks like {names[ratios.argmax()]}"]
-    others = [view for one in own if one is not result for view in one.finding.used]
-    if result.finding.used[0].quality.grade == "clear" and any(
+    clear = result.finding.used[0].quality.grade == "clear" and any(
         one.quality.grade == "clear" for one in others
-    ):
+    )
+    if clear and likeness.ratios(own, likeness.faces(others)).max() < limit:
         return ["looks misfiled: it does not look like this person's other photos"]
     return []

@@ -24,7 +24,7 @@ def test_a_larger_bystander_is_never_enrolled(album, london, nets):
     for name, cause in (("without", "3 faces, and none clearly agrees"), ("twice", "two of them agree")):
         finding = album.results[f"one/{name}.jpg"].finding
         assert not finding.used and cause in finding.remark
-    assert Recognizer(album.bundle).identify(london(1))[0].status == "unknown"
+    assert Recognizer(album.bundle).identify(london(1))[0].person is None
 
 
 def test_group_photos_alone_enrol_nobody_even_with_one_face_in_common(album, composites):

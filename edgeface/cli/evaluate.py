@@ -1,7 +1,7 @@
 """`edgeface evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
@@ -95,6 +95,7 @@ def evaluate(
         own = protocols.from_folders(gallery, probes, cropped)
         return own if seed is None else protocols.reshuffled(own, seed)
 
+    decay = checked(decay, get_type_hints(RankSettings, include_extras=True)["decay"], "--lambda")
     recipe = Recipe(
         ranks=overridden(
             RankSettings(),

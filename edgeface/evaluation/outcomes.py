@@ -45,7 +45,6 @@ class Guess:
     name: str
     cosine: float
     track: int | None = None
-    time_s: float = 0.0
 
 
 def named_once(outcomes: Sequence[Outcome]) -> Estimate:
@@ -64,7 +63,7 @@ def peer_outcome(person: str, guesses: Sequence[Guess], threshold: float) -> Out
     """The peer gives each name once a track, or once a visit where it has no tracks."""
     passed = [guess for guess in guesses if guess.cosine > threshold]
     names = tuple(name for name, _ in dict.fromkeys((guess.name, guess.track) for guess in passed))
-    return Outcome(person, names, named_s=passed[0].time_s if passed else math.inf)
+    return Outcome(person, names)
 
 
 def hindsight(strangers: Sequence[Sequence[Guess]]) -> float:

@@ -45,7 +45,8 @@ def regenerate(page: Path, data: Path, strangers: Path | None, names: Sequence[s
             if isinstance(part, Plot):
                 report.draw(part, folder)
         page.write_text(
-            render([_read(path) for one in SECTIONS if (path := folder / f"{one}.json").exists()]), "utf-8"
+            render([read_section(path) for one in SECTIONS if (path := folder / f"{one}.json").exists()]),
+            "utf-8",
         )
         targets += section.targets
     return targets
@@ -67,6 +68,11 @@ def render(sections: Sequence[Section]) -> str:
             else:
                 blocks.append(report.markdown(part) if isinstance(part, Table) else report.paragraph(part))
     return "\n\n".join(blocks) + "\n"
+
+
+def read_sections(folder: Path) -> list[Section]:
+    """Those that have been measured, in the page's order."""
+    return [_read(path) for name in SECTIONS if (path := folder / f"{name}.json").exists()]
 
 
 def _read(path: Path) -> Section:

@@ -27,74 +27,92 @@ from edgeface.evaluation.rig import Channels, Household, Rig
 from edgeface.evaluation.study import Study
 from edgeface.matching import evidence
 
+_Group = tuple[Homes, Sequence[Photo]]
+"""Some photos, and the galleries that they meet."""
+
 
 def photos(study: Study) -> Section:
-    protocol = study.protocol("cfp-open")
+    protocol, london = study.protocol("cfp-open"), select(study.photos("london"), "neutral_front")
     frontal, profile = protocol.probes.values()
     residents = set(people_of(protocol.gallery))
     known, turned = (select(one, people=residents) for one in (frontal, profile))
-    strangers = [photo for photo in frontal + profile if photo.person not in residents] + list(
-        study.strangers
-    )
+    strangers = [photo for photo in frontal + profile if photo.person not in residents]
     rows: list[list[Cell]] = []
-    wrong: dict[str, list[metrics.Estimate]] = {name: [] for name in SYSTEMS}
+    targets, others, doubtful = [], list[metrics.Estimate](), list[Cell]()
     for size in SIZES:
         homes = Homes(study, protocol.gallery, size)
-        outcomes = {}
-        for name, (nets, channels) in SYSTEMS.items():
-            rig = study.rig(nets)
-            outcomes[name] = [
-                [
-                    _identify(rig, homes.household(rig, photo), channels, photo)
-                    for photo in progress(group, f"{name}, {size}")
-                ]
-                for group in (strangers, known, turned)
-            ]
-            wrong[name].append(misnamed(outcomes[name][0]))
-        outcomes |= _peer(study, homes, [strangers, known, turned])
-        for name, (of_strangers, of_known, of_turned) in outcomes.items():
-            named = [
-                named_once(of_known).text(),
-                percent(named_once(of_turned)),
-                count(misnamed(of_known + of_turned)),
-            ]
-            rows.append([str(size), name, misnamed(of_strangers), *named])
-    others = [one for name, own in wrong.items() if name != DEFAULT for one in own]
+        groups = [
+            (homes, strangers),
+            (Homes(study, london, size), study.strangers),
+            (homes, known),
+            (homes, turned),
+        ]
+        outcomes = {name: [_ours(study, name, group) for group in groups] for name in SYSTEMS}
+        wrong = {name: misnamed(own[0] + own[1]) for name, own in outcomes.items()}
+        targets.append(at_most(f"stranger photos named, {size} enrolled", RATE, wrong.pop(DEFAULT)))
+        others += wrong.values()
+        rows += [[str(size), name, *_cells(*own)] for name, own in (outcomes | _peer(study, groups)).items()]
+        doubtful.append(misnamed(_ours(study, DEFAULT, (homes, study.strangers))))
+    worst = max(others, key=lambda one: one.value)
     columns = [
-        "enrolled",
-        "system",
         "strangers named",
+        "of them cfp-open's",
         "residents named, frontal",
         "profile",
         "residents misnamed",
     ]
     return Section(
         "Names on photos",
+        [*targets, at_most("the same at worst, `embedded` or one channel", RATE, worst)],
         [
-            *(
-                at_most(f"stranger photos named, {size} enrolled", RATE, one)
-                for size, one in zip(SIZES, wrong[DEFAULT], strict=True)
-            ),
-            at_most(
-                "the same at worst, `embedded` or one channel", RATE, max(others, key=lambda one: one.value)
-            ),
-        ],
-        [
-            f"Residents are cfp-open's, enrolled from one photo. The {len(strangers)} strangers' photos are "
-            f"cfp-open's, frontal and profile, and {len(study.strangers)} more that neither the nets nor the "
-            "calibration have seen. Each photo meets one gallery. Some strangers appear in several photos, "
-            "and each photo counts as a trial, so the intervals are a little too narrow. UTKFace has no "
-            "identities and holds some celebrities, so one of its strangers may really be a resident; that "
-            "counts against us.",
+            "Residents are enrolled from one photo, and each probe meets one gallery. cfp-open's "
+            f"{len(strangers)} strangers' photos, frontal and profile, meet its residents. Another "
+            f"{len(study.strangers)} photos of strangers, from UTKFace and unseen by the nets and the "
+            "calibration, meet London's sitters. Both sets show some people more than once. Each photo "
+            "counts as a trial, so the intervals are a little too narrow.",
             "The peer is OpenCV's YuNet and SFace with a threshold on the cosine. Its tuned threshold is "
             "chosen in hindsight on these very strangers, for each size of gallery, which no user can do.",
-            Table(columns, rows, digits=2),
+            Table(["enrolled", "system", *columns], rows, digits=2),
+            "London's studio portraits are unlike UTKFace's photos, which makes those strangers easier to "
+            "refuse. cfp-open's residents are the harder gallery for them, but both sets hold celebrities "
+            "and UTKFace has no names, so there a name may well be right. That rate is therefore only an "
+            "upper bound:",
+            Table(["enrolled", *map(str, SIZES)], [["named as a cfp-open resident", *doubtful]], digits=2),
+            _overlap(study, Homes(study, protocol.gallery, SIZES[-1]), strangers),
             "### Does `confidence` hold?",
             "For all of cfp-open's probes with 100 enrolled, of which half are strangers', the confidence "
             "in the leading candidate is set against how often that candidate is right.",
             *_reliability(study, frontal + profile, Homes(study, protocol.gallery, SIZES[-1])),
         ],
     )
+
+
+def _cells(
+    of_cfp: list[Outcome], of_others: list[Outcome], known: list[Outcome], turned: list[Outcome]
+) -> list[Cell]:
+    named = [named_once(known).text(), percent(named_once(turned))]
+    return [misnamed(of_cfp + of_others), count(misnamed(of_cfp)), *named, count(misnamed(known + turned))]
+
+
+def _overlap(study: Study, homes: Homes, certain: Sequence[Photo]) -> str:
+    """Evidence, from the peer alone, of how many of the unnamed strangers are residents after all."""
+    sure, unsure = (
+        [guess.cosine for own in _guesses(study, (homes, one)) for guess in own]
+        for one in (certain, study.strangers)
+    )
+    highest = max(sure)
+    above = sum(cosine > highest for cosine in unsure)
+    return (
+        f"With {SIZES[-1]} enrolled, the highest SFace cosine of any cfp-open stranger is {highest:.2f}. Of the "
+        f"UTKFace photos {above} are above that, where chance would give about {len(unsure) / len(sure):.0f}, and they "
+        f"reach {max(unsure, default=0):.2f}."
+    )
+
+
+def _ours(study: Study, system: str, group: _Group) -> list[Outcome]:
+    (homes, probes), (nets, channels) = group, SYSTEMS[system]
+    rig = study.rig(nets)
+    return [_identify(rig, homes.household(rig, one), channels, one) for one in progress(probes, system)]
 
 
 def _identify(rig: Rig, household: Household | None, channels: Channels, photo: Photo) -> Outcome:
@@ -105,24 +123,26 @@ def _identify(rig: Rig, household: Household | None, channels: Channels, photo: 
     return Outcome(photo.person, (face.person,) if face.person else (), face.status == "unknown")
 
 
-def _peer(study: Study, homes: Homes, groups: Sequence[Sequence[Photo]]) -> dict[str, list[list[Outcome]]]:
-    """The first group is the strangers."""
+def _guesses(study: Study, group: _Group) -> list[list[Guess]]:
+    homes, probes = group
+    embedded = ((photo, study.peer_embedding(photo)) for photo in progress(probes, "The peer"))
+    return [[] if one is None else [Guess(*homes.guess(photo, one))] for photo, one in embedded]
 
-    def guesses(photo: Photo) -> list[Guess]:
-        embedding = study.peer_embedding(photo)
-        return [] if embedding is None else [Guess(*homes.guess(photo, embedding))]
 
-    guessed = [{photo: guesses(photo) for photo in progress(group, "The peer")} for group in groups]
-    tuned = hindsight(list(guessed[0].values()))
-    thresholds = {
-        f"peer at {DOCUMENTED_COSINE}, as documented": DOCUMENTED_COSINE,
-        f"peer tuned to {tuned:.3f}": tuned,
-    }
-    return {
-        name: [
-            [peer_outcome(photo.person, own, threshold) for photo, own in group.items()] for group in guessed
+def _peer(study: Study, groups: Sequence[_Group]) -> dict[str, list[list[Outcome]]]:
+    """The first two groups are the strangers."""
+    guessed = [_guesses(study, group) for group in groups]
+    tuned = hindsight(guessed[0] + guessed[1])
+
+    def outcomes(threshold: float) -> list[list[Outcome]]:
+        return [
+            [peer_outcome(photo.person, one, threshold) for photo, one in zip(probes, own, strict=True)]
+            for (_, probes), own in zip(groups, guessed, strict=True)
         ]
-        for name, threshold in thresholds.items()
+
+    return {
+        f"peer at {DOCUMENTED_COSINE}, as documented": outcomes(DOCUMENTED_COSINE),
+        f"peer tuned to {tuned:.3f}": outcomes(tuned),
     }
 
 
@@ -190,7 +210,8 @@ def groups(study: Study) -> Section:
         [
             "London's sitters reported their own gender and ethnicity. Half of them are enrolled from one "
             "portrait, with the other half as the model set, and then the halves swap. Five other photos of "
-            "each are shown once to a gallery that has them and once to a gallery that lacks them.",
+            "each are shown once to a gallery that has them and once to a gallery that lacks them. Four of "
+            "the five are turned, and a turned stranger is undecided rather than `unknown`.",
             Table(
                 [
                     "group",

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from edgeface.evaluation.outcomes import (
     reported_once,
 )
 from edgeface.evaluation.peers import DOCUMENTED_COSINE, PlainPeer, TunedPeer
-from edgeface.evaluation.protocols import Photo
+from edgeface.evaluation.protocols import Photo, select
 from edgeface.evaluation.rehearsal import recalling, watch, watch_peer
 from edgeface.evaluation.report import Cell, Section, Table, Target, at_least, at_most, count, percent
 from edgeface.evaluation.study import Study
@@ -58,24 +59,22 @@ def visits(study: Study) -> Section:
     homes = {
         _CFP: {size: Homes(study, cfp.gallery, size) for size in SIZES},
         _POINTING: {size: Homes(study, pointing.gallery, size, cfp.gallery) for size in SIZES},
+        _STRANGERS: {
+            size: Homes(study, select(study.photos("london"), "neutral_front"), size) for size in SIZES
+        },
     }
     extra = study.strangers[:: max(len(study.strangers) // _MORE_STRANGERS, 1)]
-    guests = [(_CFP, [photo]) for photo in [*cfp.main_probes, *extra]]
-    guests += [
-        (_POINTING, views) for views in _turns([one for own in pointing.probes.values() for one in own])
-    ]
-    log = _Log()
-    for seed, (source, views) in enumerate(progress(guests, "Visits")):
+    turns = _turns([photo for own in pointing.probes.values() for photo in own])
+    guests = [(_CFP, [photo]) for photo in cfp.main_probes] + [(_POINTING, views) for views in turns]
+    log, with_peers = _Log(), len(guests)
+    for seed, (source, views) in enumerate(
+        progress(guests + [(_STRANGERS, [one]) for one in extra], "Visits")
+    ):
+        systems = list(SYSTEMS) if source == _POINTING or seed % _OTHERS_EVERY == 0 else [DEFAULT]
+        if seed < with_peers:
+            systems += [_TUNED_PEER] if seed % _PLAIN_EVERY else [_TUNED_PEER, _PLAIN_PEER]
         kind = source if homes[source][SIZES[0]].has(views[0].person) else _STRANGERS
-        _play(
-            study,
-            log,
-            _clip(study, views, seed),
-            views[0],
-            kind,
-            homes[source],
-            0 if source == _POINTING else seed,
-        )
+        _play(study, log, _clip(study, views, seed), views[0], kind, homes[source], systems)
     rows, tuned = _rows(log)
     return Section(
         "Names on visits",
@@ -85,14 +84,15 @@ def visits(study: Study) -> Section:
             f"approaches from {_FACE_PX[0]:g} to {_FACE_PX[1]:g} px, through sensor noise and H.264. A "
             "cfp-open visitor is one frontal photo that sways. A pointing-turn visitor turns their head "
             "through photos from another sitting, and that gallery is filled up with cfp-open's residents. "
-            f"Strangers come from both sets and from {len(extra)} of the other strangers' photos. All of "
-            "them face the camera at some time, so all count as clearly seen. Real visits vary more than "
-            "these.",
+            f"Strangers come from both sets and from {len(extra)} UTKFace photos, which meet London's "
+            "sitters as above. All of them count as clearly seen, even where the photo is poor. Real visits "
+            "vary more than these.",
             "The tracking peer embeds a track up to six times and names it when the mean passes its "
             "threshold. The plain peer names every face in every frame, and is charged only with distinct "
             "names. Neither reports strangers. Tuned thresholds are chosen in hindsight on these very "
             f"strangers. To save time, `embedded` and the single channels see one in {_OTHERS_EVERY} of the "
-            f"frontal visits, and the plain peer one in {_PLAIN_EVERY}.",
+            f"frontal visits, and the plain peer one in {_PLAIN_EVERY}. The peers see only those two sets' "
+            "strangers.",
             Table(
                 [
                     "enrolled",
@@ -136,27 +136,20 @@ def _clip(study: Study, views: Sequence[Photo], seed: int) -> Clip:
 
 
 def _play(
-    study: Study, log: _Log, clip: Clip, photo: Photo, kind: str, homes: dict[int, Homes], turn: int
+    study: Study, log: _Log, clip: Clip, photo: Photo, kind: str, homes: dict[int, Homes], systems: list[str]
 ) -> None:
-    """`turn` picks the visits that the costlier comparisons see; 0 is seen by all."""
     frames = list(clip.decoded())
     with recalling(study.rig("opencv").describer), recalling(study.rig("embedded").describer):
-        for name, (nets, channels) in SYSTEMS.items():
-            for size, own in homes.items() if name == DEFAULT or turn % _OTHERS_EVERY == 0 else ():
-                household = own.household(rig := study.rig(nets), photo)
-                recognizer = household and rig.recognizer(household, channels, photo.person)
-                log.outcomes[name, size, kind].append(
-                    watch(recognizer, clip, frames) if recognizer else Outcome(photo.person)
-                )
-    peers: dict[str, PlainPeer | TunedPeer] = {_TUNED_PEER: TunedPeer(study.peer_nets)}
-    if clip.seed % _PLAIN_EVERY == 0:
-        peers[_PLAIN_PEER] = PlainPeer(study.peer_nets)
-    for name, peer in peers.items():
-        sightings = watch_peer(peer, frames)
+        for name, size in product([name for name in systems if name in SYSTEMS], homes):
+            nets, channels = SYSTEMS[name]
+            outcome = Outcome(photo.person)
+            if household := homes[size].household(study.rig(nets), photo):
+                outcome = watch(study.rig(nets).recognizer(household, channels, photo.person), clip, frames)
+            log.outcomes[name, size, kind].append(outcome)
+    for name in [name for name in systems if name not in SYSTEMS]:
+        sightings = watch_peer((PlainPeer if name == _PLAIN_PEER else TunedPeer)(study.peer_nets), frames)
         for size, own in homes.items():
-            guesses = [
-                Guess(*own.guess(photo, face.embedding), face.track, time_s) for time_s, face in sightings
-            ]
+            guesses = [Guess(*own.guess(photo, face.embedding), face.track) for face in sightings]
             log.guesses[name, size, kind].append((photo.person, guesses))
 
 

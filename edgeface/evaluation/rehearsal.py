@@ -26,8 +26,8 @@ def watch(recognizer: Recognizer, clip: Clip, frames: Sequence[Frame]) -> Outcom
     return Outcome(visit.person, tuple(str(event.person) for event in named), len(unknown), *delays)
 
 
-def watch_peer(peer: PlainPeer | TunedPeer, frames: Sequence[Frame]) -> list[tuple[float, Sighting]]:
-    return [(one.stream_s, face) for one in frames for face in peer.step(to_bgr(one.picture), one.stream_s)]
+def watch_peer(peer: PlainPeer | TunedPeer, frames: Sequence[Frame]) -> list[Sighting]:
+    return [face for one in frames for face in peer.step(to_bgr(one.picture), one.stream_s)]
 
 
 class _Recalling(Net):

@@ -2,9 +2,8 @@ import cv2
 import pytest
 
 from edgeface.evaluation.clips import Portrait, walk_ins
-from edgeface.evaluation.peers import PeerGallery, PeerNets, PlainPeer, TunedPeer
+from edgeface.evaluation.peers import PeerGallery, PeerNets, PlainPeer, TunedPeer, to_bgr
 from edgeface.vision.photos import read_photo
-from edgeface.vision.pixels import to_rgb
 
 PEOPLE = ("001", "002")
 
@@ -39,7 +38,7 @@ def test_both_peers_name_two_visitors_and_the_tuned_one_rations_its_attempts(net
     clip, gallery = walk_ins(guests, at_once=2, stay_s=(2.5, 2.5), gap_s=0), PeerGallery(photos)
     tuned, tracks = TunedPeer(nets), []
     for frame in clip.frames():
-        image = cv2.cvtColor(to_rgb(frame.picture), cv2.COLOR_RGB2BGR)
+        image = to_bgr(frame.picture)
         for sighting in tuned.step(image, frame.stream_s):
             assert gallery.name(sighting.embedding) == PEOPLE[clip.visit_at(frame.index, sighting.box)]
             tracks.append(sighting.track)

@@ -44,10 +44,7 @@ def regenerate(page: Path, data: Path, strangers: Path | None, names: Sequence[s
         for part in section.parts:
             if isinstance(part, Plot):
                 report.draw(part, folder)
-        page.write_text(
-            render([read_section(path) for one in SECTIONS if (path := folder / f"{one}.json").exists()]),
-            "utf-8",
-        )
+        page.write_text(render(read_sections(folder)), "utf-8")
         targets += section.targets
     return targets
 

@@ -19,7 +19,6 @@ _HEARTBEAT_S = 0.5
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.5, 15.0
 _WORKER_SILENCE_S = 5.0
 _SLIP_S = 0.25
-_ENDED = "the stream ended"
 
 
 class Camera:
@@ -30,6 +29,7 @@ class Camera:
         self._done = threading.Event()
         self._failure: Exception | None = None
         self._down: str | None = None
+        self._played = False
         self._progress_s = time.monotonic()
 
     def run(self, stop: threading.Event) -> None:
@@ -41,14 +41,13 @@ class Camera:
         try:
             self._beat()
         finally:
-            stopped = reader.is_alive() and self._down != _ENDED
             stop.set()
             reader.join(2.5)  # One that is waiting for a frame is left behind.
         if self._failure is not None:
             raise self._failure
-        if stopped:
+        if not self._played:
             self._sender.send_state("end", "the camera was stopped", wait_s=0.5)
-        elif not self._sender.send_state("end", _ENDED, wait_s=_WORKER_SILENCE_S):
+        elif not self._sender.send_state("end", "the stream ended", wait_s=_WORKER_SILENCE_S):
             _log.warning("camera %s: the worker did not confirm the end of the stream", self._name)
 
     def _beat(self) -> None:
@@ -62,11 +61,7 @@ class Camera:
                 self._sender.send_state("down" if down else "heartbeat", down or "")
             if heard != (now_s - max(self._sender.answered_s, started_s) < _WORKER_SILENCE_S):
                 heard = not heard
-                news = (
-                    "the worker answers"
-                    if heard
-                    else "no answer from the worker; is it running, with our key?"
-                )
+                news = "the worker answers" if heard else "no answer from the worker; is it running?"
                 _log.info("camera %s: %s", self._name, news)
 
     def _read(self) -> None:
@@ -75,7 +70,7 @@ class Camera:
                 self._keep_streaming()
             else:
                 self._stream()
-                self._down = None if self._done.is_set() else _ENDED
+                self._played = not self._done.is_set()
         except Exception as error:
             self._failure = error
         finally:

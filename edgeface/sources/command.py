@@ -62,11 +62,8 @@ def run(
             os.close(log_write)
         try:
             size = int(width * height * _BYTES_PER_PIXEL[layout])
-            first_s = None
             for index, data in enumerate(_read(pipe, log, size, timeout_s, command[0])):
-                now_s = time.monotonic()
-                first_s = first_s or now_s
-                yield Frame(_to_picture(data, width, height, layout), index, now_s - first_s)
+                yield Frame(_to_picture(data, width, height, layout), index, 0.0)
         finally:
             _end(process)
 

@@ -3,6 +3,7 @@
 import logging
 import re
 import shlex
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -32,14 +33,17 @@ class Source:
     _label: str
 
     def __iter__(self) -> Generator[Frame, None, None]:
+        first_s = None
         try:
             with closing(self._read()) as frames:
                 for frame in frames:
-                    yield (
-                        replace(frame, picture=rotated(frame.picture, self._rotate))
-                        if self._rotate
-                        else frame
-                    )
+                    if self.live:  # MJPEG and pipes carry no times, and a camera's own are often wrong.
+                        now_s = time.monotonic()
+                        first_s = first_s or now_s
+                        frame = replace(frame, stream_s=now_s - first_s)
+                    if self._rotate:
+                        frame = replace(frame, picture=rotated(frame.picture, self._rotate))
+                    yield frame
         except SourceError as error:
             raise SourceError(f"{self._label}: {error}") from None
 
@@ -84,10 +88,13 @@ def _network(scheme: str, rest: str, settings: CameraSettings) -> _Reader:
         rest = f"//{named[1]}:{quote(read_secret(settings.password_file), safe='')}@{named[2]}"
     # Frames that are read while probing come late, so probe briefly.
     options = {"analyzeduration": "500000", "fpsprobesize": "0"}
-    if scheme.startswith("rtsp"):
-        options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
     remedy = "check the camera, its address and its password"
-    return partial(video.decode, f"{scheme}:{rest}", remedy, None, options, settings.timeout_s)
+    if scheme.startswith("http"):
+        return partial(video.decode, f"{scheme}:{rest}", remedy, None, options, settings.timeout_s)
+    options |= {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+    return lambda: video.keeping_up(
+        video.decode(f"{scheme}:{rest}", remedy, None, options, settings.timeout_s)
+    )
 
 
 def _usb(device: str, settings: CameraSettings) -> _Reader:

@@ -1,7 +1,8 @@
 """Whatever FFmpeg decodes: files, RTSP, HTTP MJPEG and USB cameras."""
 
+import time
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import av
 import numpy as np
@@ -12,6 +13,8 @@ from edgeface.sources.frame import Frame, SourceError, rotated
 
 _PLANAR = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"}
 _LONGEST_STEP_S = 10.0
+_MOST_BEHIND_S = 5.0
+_SLOWEST_CLOCK = 0.9
 
 
 def decode(
@@ -50,6 +53,22 @@ def decode(
         raise SourceError(f"{error.strerror}; {remedy}") from None
     if count == 0:
         raise SourceError(f"no frame could be decoded; {remedy}")
+
+
+def keeping_up(frames: Generator[Frame, None, None]) -> Generator[Frame, None, None]:
+    """Fail when a live stream is read so late that its frames are no longer news. Reopening sheds them."""
+    behind_s, last = 0.0, None
+    with closing(frames):
+        for frame in frames:
+            now_s = time.monotonic()
+            if last is not None:
+                behind_s = max(
+                    0.0, behind_s + _SLOWEST_CLOCK * (now_s - last[0]) - (frame.stream_s - last[1])
+                )
+            if behind_s > _MOST_BEHIND_S:
+                raise SourceError(f"over {_MOST_BEHIND_S:g} s behind the camera; use its substream")
+            last = now_s, frame.stream_s
+            yield frame
 
 
 def to_picture(frame: av.VideoFrame) -> Picture:

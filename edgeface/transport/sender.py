@@ -14,7 +14,7 @@ from edgeface.picture import Bytes, Picture
 from edgeface.transport import frames
 from edgeface.transport.endpoints import is_local
 from edgeface.transport.frames import WINDOW, Header, Layout, Receipt
-from edgeface.transport.sockets import connect, readable, send
+from edgeface.transport.sockets import RECONNECT_S, connect, readable, reconnect, send
 
 
 class FrameSender:
@@ -22,6 +22,7 @@ class FrameSender:
 
     def __init__(self, endpoint: str, camera: str, key: Path | None = None) -> None:
         self._socket = connect(zmq.DEALER, endpoint, key, frames.MAX_HEADER_BYTES, 2 * WINDOW)
+        self._endpoint, self._connected_s = endpoint, time.monotonic()
         self._jpeg = not is_local(endpoint)
         self._camera, self._start = camera, secrets.token_hex(8)
         self._lock = threading.Lock()
@@ -50,6 +51,9 @@ class FrameSender:
         deadline_s = time.monotonic() + wait_s
         with self._lock:
             self._read_receipts()
+            if time.monotonic() - max(self.answered_s, self._connected_s) > RECONNECT_S:
+                self._connected_s = time.monotonic()
+                reconnect(self._socket, self._endpoint)
             if not (
                 self._socket.poll(round(1000 * wait_s), zmq.POLLOUT) and self._send(kind, reason, None, [])
             ):

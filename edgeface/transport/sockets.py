@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -12,6 +13,7 @@ from edgeface.transport.endpoints import ipc_path, is_local, numeric
 from edgeface.transport.keys import read_key
 
 Socket = zmq.Socket[bytes]
+RECONNECT_S = 10.0
 _BATCH = 256
 # Plain numbers: arithmetic on pyzmq's enums would be a good part of a frame's cost.
 _EVENTS, _POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)
@@ -53,7 +55,7 @@ def connect(kind: int, endpoint: str, key: Path | None, max_bytes: int, queue: i
     """Connect, now or whenever the worker appears. Nothing is queued for a worker that is not there."""
     check_client(endpoint, key)
     socket = new_socket(zmq.Context.instance(), kind, max_bytes, queue)
-    socket.immediate = True
+    socket.immediate = kind != zmq.SUB  # A subscription may wait.
     socket.ipv6 = "[" in endpoint
     if key is not None and not ipc_path(endpoint):
         pair = read_key(key)
@@ -67,6 +69,13 @@ def connect(kind: int, endpoint: str, key: Path | None, max_bytes: int, queue: i
             f"{endpoint}: {zmq.strerror(error.errno or 0)}; name the worker's address"
         ) from None
     return socket
+
+
+def reconnect(socket: Socket, endpoint: str) -> None:
+    """For use after `RECONNECT_S` of silence: ZeroMQ itself gives up for good after a refused handshake."""
+    with suppress(zmq.ZMQError):
+        socket.disconnect(numeric(endpoint))
+    socket.connect(numeric(endpoint))
 
 
 def readable(socket: Socket) -> bool:

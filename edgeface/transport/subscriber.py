@@ -15,10 +15,10 @@ from edgeface.config import Endpoints
 from edgeface.errors import EdgefaceError
 from edgeface.records import Event
 from edgeface.transport import messages
-from edgeface.transport.control import Control
+from edgeface.transport.control import Control, NoAnswerError
 from edgeface.transport.lateness import Lateness
 from edgeface.transport.messages import Stamp, event_id, split_id
-from edgeface.transport.sockets import connect
+from edgeface.transport.sockets import RECONNECT_S, connect, reconnect
 
 _log = logging.getLogger(__name__)
 _POLL_S = 0.25
@@ -63,9 +63,10 @@ class _Inbox:
         self._position = split_id(after) if after else None
         self._ready: deque[tuple[Event, float]] = deque()
         self._gap: Gap | None = None
+        self._unanswered = "", 0.0
         self._lateness = Lateness()
-        self._empty_s = self._looked_s = time.monotonic()
-        self._heard_s = float("-inf")
+        self._empty_s = self._looked_s = self._connected_s = time.monotonic()
+        self._heard_s = self._read_s = float("-inf")
         self._socket = connect(
             zmq.SUB, self.endpoints.events, self.endpoints.key, messages.MAX_REPLY_BYTES, 1000
         )
@@ -106,6 +107,9 @@ class _Inbox:
             except zmq.Again:
                 # One look behind: after a stall, ZeroMQ's thread may not have caught up yet.
                 self._empty_s, self._looked_s = self._looked_s, now_s
+                if self._empty_s - max(self._read_s, self._connected_s) > RECONNECT_S:
+                    self._connected_s = now_s
+                    reconnect(self._socket, self.endpoints.events)
                 if now_s >= deadline_s:
                     return
                 yield 1 + int(1000 * min(_POLL_S, deadline_s - now_s))
@@ -117,8 +121,10 @@ class _Inbox:
         except (IndexError, msgspec.DecodeError, UnicodeDecodeError):
             _log.warning("dropped a message that is not an edgeface event")
             return
-        now_s = time.monotonic()
+        now_s = self._read_s = time.monotonic()
         sent_s = now_s - self._lateness.age_s(stamp.start, stamp.clock_s, self._empty_s, now_s)
+        if stamp.start == self._unanswered[0] and sent_s < self._unanswered[1]:
+            return
         before = stamp.start, stamp.seq - (event is not None)
         last, self._position, self._heard_s = self._position, (stamp.start, stamp.seq), sent_s
         if event is not None:
@@ -149,20 +155,26 @@ class _Inbox:
         else:
             _log.warning("missed %d event(s) after %s", gap.missed, gap.after)
 
-    def _fetch(self, gap: Gap) -> list[Event]:
+    def _fetch(self, gap: Gap) -> list[Event] | EdgefaceError:
         assert self._journal is not None
         try:
             return list(self._journal.history(gap.after, gap.until))
         except EdgefaceError as error:
-            _log.warning("cannot catch up: %s", error)
-            return []
+            return error
 
-    def _fill(self, missed: list[Event]) -> None:
+    def _fill(self, missed: list[Event] | EdgefaceError) -> None:
         """The event that showed a gap comes after it, and others may be waiting before it."""
-        assert self._position is not None and self._gap is not None
-        showed = [self._ready.pop()] if event_id(*self._position) != self._gap.until else []
-        self._ready.extend([(event, 0.0) for event in missed] + showed)
-        self._gap = None
+        gap, self._gap = self._gap, None
+        assert self._position is not None and gap is not None
+        showed = [self._ready.pop()] if event_id(*self._position) != gap.until else []
+        if isinstance(missed, NoAnswerError) and self._unanswered[0] != self._position[0]:
+            # The worker may have just died. Go back, and try again when we next hear from one.
+            self._unanswered, self._position = (self._position[0], time.monotonic()), split_id(gap.after)
+        elif isinstance(missed, EdgefaceError):
+            _log.warning("cannot catch up: %s", missed)
+            self._ready.extend(showed)
+        else:
+            self._ready.extend([(event, 0.0) for event in missed] + showed)
 
 
 class Subscriber(_Inbox):

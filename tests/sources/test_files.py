@@ -1,4 +1,7 @@
+import contextlib
+import itertools
 import struct
+import time
 
 import av
 import numpy as np
@@ -8,8 +11,8 @@ from processes import write_video
 
 from edgeface.config import CameraSettings
 from edgeface.errors import EdgefaceError
-from edgeface.sources import SourceError, open_source
-from edgeface.sources.video import to_picture
+from edgeface.sources import Frame, SourceError, open_source
+from edgeface.sources.video import keeping_up, to_picture
 from edgeface.vision.pixels import to_rgb
 
 RED, BLUE = (200, 40, 40), (40, 40, 200)
@@ -74,6 +77,15 @@ def test_a_damaged_video_gives_what_it_can(tmp_path):
     (tmp_path / "a.mkv").write_bytes(data[:-2000].tobytes())
     times = [frame.stream_s for frame in open_source(tmp_path / "a.mkv")]
     assert len(times) > 3 and times == sorted(set(times))
+
+
+@pytest.mark.parametrize(("step_s", "count"), [(1, 100), (1.05, 100), (2, 7)])
+def test_a_live_stream_that_is_read_ever_later_is_given_up(monkeypatch, step_s, count):
+    monkeypatch.setattr(time, "monotonic", itertools.count(0, step_s).__next__)
+    read = []
+    with contextlib.suppress(SourceError):
+        read.extend(keeping_up(Frame(None, second, second) for second in range(100)))
+    assert len(read) == count
 
 
 def test_mistakes_have_a_cause_and_a_remedy(tmp_path):

@@ -1,7 +1,10 @@
 import base64
 import io
+import itertools
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
 from PIL import Image
@@ -56,6 +59,14 @@ def test_mjpeg_with_a_password_file_until_it_falls_silent(tmp_path, address):
         for frame in source:
             levels.append(int(frame.picture.y[0, 0]))
     assert levels[:18] == pytest.approx(range(0, 180, 10), abs=1)
+
+
+def test_a_live_stream_is_timed_by_our_clock(address, monkeypatch):
+    monkeypatch.setattr(
+        "edgeface.sources.source.time", SimpleNamespace(monotonic=itertools.count(1, 3).__next__)
+    )
+    frames = iter(open_source(f"http://me:{quote(PASSWORD, safe='')}@{address}"))
+    assert [frame.stream_s for frame in itertools.islice(frames, 3)] == [0, 3, 6]
 
 
 def test_a_wrong_password_is_reported_and_not_shown(address, capfd):

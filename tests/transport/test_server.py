@@ -50,6 +50,11 @@ def test_nothing_goes_beyond_loopback_without_keys(site):
         Subscriber("tcp://worker.invalid:5555")
 
 
+def arrives(server, sender, name):
+    sender.send_state("heartbeat")
+    return server.frames.poll(50) and name.encode() in server.frames.recv_multipart()[1]
+
+
 def test_only_allowed_camera_keys_may_send_frames(site):
     endpoint = f"tcp://127.0.0.1:{free_port()}"
     site.configure(f"remote.frames = '{endpoint}'")
@@ -60,21 +65,19 @@ def test_only_allowed_camera_keys_may_send_frames(site):
         return result.stdout
 
     def admitted(address, key):
-        with closing(FrameSender(address, "door", key and site.folder / key)) as sender:
-            monitor = server.monitors[0]
-            while monitor.poll(0):
-                recv_monitor_message(monitor)
+        monitor = server.monitors[0]
+        while monitor.poll(0):
+            recv_monitor_message(monitor)
+        with closing(
+            FrameSender(address, name := f"{key} at {address[:3]}", key and site.folder / key)
+        ) as sender:
 
             def verdict():
-                sender.send_state("heartbeat")
-                if server.frames.poll(50):
+                if arrives(server, sender, name):
                     return "in"
                 return monitor.poll(0) and recv_monitor_message(monitor)["event"] != zmq.EVENT_DISCONNECTED
 
-            result = until(verdict) == "in"
-        while server.frames.poll(100):
-            server.frames.recv_multipart()
-        return result
+            return until(verdict) == "in"
 
     keys("add", "porch")
     keys("add", "hub", "--role", "subscriber")
@@ -82,13 +85,28 @@ def test_only_allowed_camera_keys_may_send_frames(site):
     assert all(path.stat().st_mode & 0o077 == 0 for path in site.folder.rglob("*.key"))
     with Server(site.config.endpoints, site.config.remote) as server:
         assert admitted(site.frames, None) and admitted(endpoint, "porch.key")
-        KeyFolder(site.folder / "keys").add("late", "camera", site.folder / "late.key")
-        assert admitted(endpoint, "late.key")
         keys("remove", "porch")
-        assert not any(admitted(endpoint, key) for key in ("porch.key", "hub.key"))
-        with closing(FrameSender(endpoint, "door")) as plain:
-            assert server.monitors[0].poll(1000 * DEADLINE_S)
-            assert not plain.send_state("heartbeat", wait_s=0.3) and not server.frames.poll(0)
+        assert not any(admitted(endpoint, key) for key in ("porch.key", "hub.key", None))
+
+
+def test_refused_clients_get_in_once_their_keys_are_allowed(site, monkeypatch):
+    for module in ("sender", "subscriber"):
+        monkeypatch.setattr(f"edgeface.transport.{module}.RECONNECT_S", 0.5)
+    frames, events = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
+    keys = KeyFolder(site.folder / "keys")
+    for role in ("camera", "subscriber"):
+        keys.add(role, role, site.folder / role)
+    server = site.enter_context(
+        Server(site.config.endpoints, RemoteSettings(frames=frames, events=events, keys=keys.path))
+    )
+    keys.path.rename(site.folder / "away")
+    sender = site.enter_context(closing(FrameSender(frames, "door", site.folder / "camera")))
+    subscriber = site.enter_context(Subscriber(events, key=site.folder / "subscriber"))
+    assert all(monitor.poll(1000 * DEADLINE_S) for monitor in server.monitors[:2])
+    (site.folder / "away").rename(keys.path)
+    assert until(lambda: arrives(server, sender, "door"))
+    until(lambda: subscriber.receive(0.05) or server.events.poll(0))
+    assert server.events.recv() == b"\x01event"
 
 
 def test_a_key_is_never_overwritten_or_written_elsewhere(tmp_path):

@@ -8,7 +8,7 @@ import time
 import msgspec
 import pytest
 import zmq
-from processes import DEADLINE_S
+from processes import DEADLINE_S, until
 
 from edgeface.records import Event
 from edgeface.transport.messages import Stamp
@@ -60,6 +60,16 @@ def test_an_event_that_was_held_up_for_hours_is_a_gap(attached):
     worker.send("a", 9)
     assert subscriber.receive(DEADLINE_S).id == "a-9"
     assert gaps == [Gap("a-7", "a-8", 1)]
+
+
+def test_catching_up_is_tried_again_when_the_worker_dies_before_it_answers(site):
+    worker, gaps = Worker(site), []
+    subscriber = site.enter_context(Subscriber(site.events, after="a-1", on_gap=gaps.append))
+    worker.accept()
+    worker.send("a", 3)
+    assert until(lambda: subscriber.receive(0.05) or gaps) == [Gap("a-1", "a-2", 1)]
+    worker.send("b", 0, event=False)
+    assert until(lambda: subscriber.receive(0.05) or gaps[1:]) == [Gap("a-1", "b-0", None)]
 
 
 def test_junk_is_skipped(attached):

@@ -38,7 +38,7 @@ def photos(study: Study) -> Section:
     known, turned = (select(one, people=residents) for one in (frontal, profile))
     strangers = [photo for photo in frontal + profile if photo.person not in residents]
     rows: list[list[Cell]] = []
-    targets, others, doubtful = [], list[metrics.Estimate](), list[Cell]()
+    targets, others, doubtful = [], list[metrics.Estimate](), list[metrics.Estimate]()
     for size in SIZES:
         homes = Homes(study, protocol.gallery, size)
         groups = [
@@ -54,6 +54,13 @@ def photos(study: Study) -> Section:
         rows += [[str(size), name, *_cells(*own)] for name, own in (outcomes | _peer(study, groups)).items()]
         doubtful.append(misnamed(_ours(study, DEFAULT, (homes, study.strangers))))
     worst = max(others, key=lambda one: one.value)
+    targets.append(at_most("the same at worst, `embedded` or one channel", RATE, worst))
+    if study.strangers:
+        targets.append(
+            at_most(
+                f"UTKFace photos named, {SIZES[-1]} celebrities enrolled (upper bound)", RATE, doubtful[-1]
+            )
+        )
     columns = [
         "strangers named",
         "of them cfp-open's",
@@ -63,7 +70,7 @@ def photos(study: Study) -> Section:
     ]
     return Section(
         "Names on photos",
-        [*targets, at_most("the same at worst, `embedded` or one channel", RATE, worst)],
+        targets,
         [
             "Residents are enrolled from one photo, and each probe meets one gallery. cfp-open's "
             f"{len(strangers)} strangers' photos, frontal and profile, meet its residents. Another "

@@ -22,8 +22,11 @@ def test_a_copy_in_place_is_taken_once_whole_and_a_removed_person_is_not_named_a
         worker.says("keeping the bundle in use")
         assert events_until(subscriber, "identified")[-1].person == resident.name
         file.write(data[len(data) // 2 :])
-        later = events_until(subscriber, "unknown")
-    assert [(event.type, event.person) for event in later] == [("left", None), ("unknown", None)]
+        later = events_until(subscriber, "left")
+        frames = site.camera_status("door").frames
+        until(lambda: site.camera_status("door").frames > frames + 20)
+        later += iter(lambda: subscriber.receive(0.1), None)
+    assert {event.person for event in later} == {None}
     assert resident.name not in site.control.status().people
 
 

@@ -114,6 +114,7 @@ def main(folder: Path) -> None:
     )
     blends = calibrate(blends, [[model, BLENDS + model] for model in range(BLENDS)], keep=set())
     container.write(SHIPPED_MODELSET, blends, "model set")
+    SHIPPED_MODELSET.chmod(0o644)
     print(f"{SHIPPED_MODELSET.name}: {blends.models} models in", *(one.name for one in blends.situations))
 
 

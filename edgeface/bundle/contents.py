@@ -35,18 +35,20 @@ class Gallery(Struct, frozen=True, kw_only=True):
     `embeddings` has (entries, 128) for each embedder. A channel that is off has nothing.
     """
 
-    people: Annotated[list[str], Meta(min_length=1)]
+    people: list[str]
     owners: Ints
     conditions: list[str]
     spikes: SpikeGallery | None
     exemplars: Bytes | None
     embeddings: dict[str, Floats]
+    turns: Floats | None = None
 
     def __post_init__(self) -> None:
         parts = [
             self.exemplars,
-            self.spikes and self.spikes.situations,
+            self.spikes.situations if self.spikes else None,
             self.conditions,
+            self.turns,
             *self.embeddings.values(),
         ]
         owners = self.owners.tolist()

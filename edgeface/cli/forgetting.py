@@ -11,10 +11,10 @@ from edgeface.bundle.contents import read_bundle
 from edgeface.cli.output import print_text
 from edgeface.config import Config
 from edgeface.enrolment import cache
-from edgeface.enrolment.folders import name_of, printable
+from edgeface.enrolment.folders import name_of
 from edgeface.enrolment.removal import remove_person
 from edgeface.enrolment.summary import counted
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, printable
 from edgeface.service import journal
 from edgeface.service.parts import require_extra
 from edgeface.transport.control import Control, NoAnswerError
@@ -61,11 +61,9 @@ class Forgetting:
         self._others += people
         if self._person in people:
             remove_person(path, bundle, self._person)
-            self._found, self._rewritten = True, self._rewritten or len(people) > 1
+            self._found = self._rewritten = True
             left = counted(len(people) - 1, "person", "people")
-            print_text(
-                f"{path}: {f'removed, {left} left' if len(people) > 1 else 'deleted, as nobody is left'}"
-            )
+            print_text(f"{path}: removed, {left} left")
 
     def _cache(self) -> None:
         self._photos = [photos for folder in _caches() for photos in cache.erase_person(folder, self._person)]

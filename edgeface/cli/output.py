@@ -2,6 +2,8 @@
 
 import sys
 
+from edgeface.errors import printable
+
 
 def print_json(record: object) -> None:
     import msgspec
@@ -11,8 +13,7 @@ def print_json(record: object) -> None:
 
 def print_text(line: str) -> None:
     """Control characters in names are shown as escapes, so that they cannot steer the terminal."""
-    line = "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else repr(c)[1:-1] for c in line)
-    _print(line.encode(sys.stdout.encoding, "replace"))
+    _print(printable(line).encode(sys.stdout.encoding, "replace"))
 
 
 def _print(line: bytes) -> None:

@@ -7,10 +7,10 @@ import typer
 
 from edgeface.cli.options import ConfigOption, overridden
 from edgeface.cli.output import print_json, print_text
-from edgeface.errors import EdgefaceError, PhotoError
+from edgeface.errors import EdgefaceError, PhotoError, printable
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Generator
 
     from edgeface.records import Face
     from edgeface.sources.frame import Frame
@@ -49,23 +49,20 @@ def identify(
         raise EdgefaceError(f"{images[0]} holds no photos; name a photo, or a folder of them")
     recognizer, failed = Recognizer(bundle, settings), False
     for number, path in enumerate(paths, 1):
-        name = str(path).encode(errors="backslashreplace").decode()
+        name = printable(path)
         record: dict[str, object] = {"file": name, "faces": []}
         try:
             picture = read_photo(path)
         except PhotoError as error:
-            failed, record["error"] = True, str(error).encode(errors="backslashreplace").decode()
+            failed, record["error"] = True, printable(error)
             typer.echo(f"edgeface: {record['error']}", err=True)
         else:
             record["faces"] = faces = recognizer.identify(picture, cropped)
             if annotate:
-                from PIL import Image
-
-                from edgeface.vision import annotation
+                from edgeface.vision.annotation import save_annotated
 
                 annotate.mkdir(parents=True, exist_ok=True)
-                marked = Image.fromarray(annotation.annotate(picture, faces))
-                marked.save(annotate / f"{number:04d}-{path.stem}.jpg", quality=90)
+                save_annotated(annotate / f"{number:04d}-{path.stem}.jpg", picture, faces)
             if not as_json:
                 print_text(f"{name}: {'; '.join(map(_describe, faces)) or 'no face'}")
         if as_json:
@@ -113,7 +110,7 @@ def replay(
     settings = overridden(file.recognition, spikes=spikes, false_name_rate=false_name_rate)
     visits = Visits(Recognizer(bundle, settings), name, camera)
 
-    def frames() -> "Iterator[Frame]":
+    def frames() -> "Generator[Frame, None, None]":
         if annotate is None:
             yield from source
             return

@@ -7,11 +7,11 @@ from edgeface.bundle.contents import Recipe, shipped_calibration
 from edgeface.enrolment import footage
 from edgeface.enrolment.examiner import Examiner
 from edgeface.enrolment.findings import Spot
-from edgeface.enrolment.folders import name_of, printable
+from edgeface.enrolment.folders import name_of
 from edgeface.enrolment.likeness import Likeness
 from edgeface.enrolment.parallel import Progress
 from edgeface.enrolment.portraits import portrait
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, printable
 from edgeface.files import write_private
 from edgeface.recognition.describer import Describer
 from edgeface.sources import Source

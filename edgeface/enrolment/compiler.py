@@ -16,7 +16,7 @@ from edgeface.matching import bunch, decoder
 from edgeface.matching.modelset import ModelSet, Situation, pack_jets, unpack_jets
 from edgeface.matching.ranklists import Landmarked, RankLister, RankSettings
 from edgeface.matching.situation import look
-from edgeface.picture import Floats
+from edgeface.picture import Floats, Ints
 from edgeface.vision import alignment
 
 MIN_PEOPLE = 4
@@ -147,7 +147,7 @@ def _face(modelset: ModelSet, index: int, model: int) -> Landmarked | None:
     return Landmarked(index, np.zeros((len(jets), 2), np.float32), jets, histograms)
 
 
-def _without(situation: Situation, models: Floats) -> Situation:
+def _without(situation: Situation, models: Ints) -> Situation:
     keep = ~np.isin(situation.owners, models)
     return replace(
         situation,
@@ -199,7 +199,7 @@ def _join(old: Situation, new: Situation) -> Situation:
 
 
 def _inner_face(crop: Crop) -> Floats:
-    return np.log(crop.luma[32:104, 20:76] + np.float32(8), dtype=np.float32)
+    return np.asarray(np.log(crop.luma[32:104, 20:76] + np.float32(8)), np.float32)
 
 
 def _mean_face(crops: Sequence[Crop]) -> Floats:

@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, printable
 from edgeface.vision.photos import list_folder, list_photos
 
 
@@ -25,12 +25,6 @@ class Collection:
     people: list[str]
     photos: list[Photo]
     notes: list[str]
-
-
-def printable(text: object) -> str:
-    """With escapes for control characters, and for the bytes of a file name that are not UTF-8."""
-    whole = str(text).encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in whole)
 
 
 def name_of(text: str) -> str:

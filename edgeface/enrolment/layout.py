@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from edgeface.enrolment.cache import fingerprint
-from edgeface.enrolment.folders import Photo, printable
+from edgeface.enrolment.folders import Photo
 from edgeface.enrolment.parallel import Workers
-from edgeface.errors import PhotoError
+from edgeface.errors import PhotoError, printable
 from edgeface.picture import Floats
 from edgeface.vision.cropped import CropLayout, measure_layout, relative_points
 from edgeface.vision.detection import Detector

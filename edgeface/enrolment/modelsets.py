@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from edgeface.bundle import container
 from edgeface.bundle.contents import read_modelset
 from edgeface.enrolment.compiler import Sample, compile_modelset, missing_views
-from edgeface.enrolment.folders import Photo, name_of, printable, read_collection
+from edgeface.enrolment.folders import Photo, name_of, read_collection
 from edgeface.enrolment.layout import collection_layout
 from edgeface.enrolment.outputs import prepare_output
 from edgeface.enrolment.parallel import Workers
-from edgeface.errors import PhotoError
+from edgeface.errors import PhotoError, printable
 from edgeface.features.view import crop_face
 from edgeface.matching.modelset import ModelSet
 from edgeface.vision.detection import Detector

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 from edgeface.bundle import container
-from edgeface.enrolment.folders import printable
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, printable
 
 
 def prepare_output(path: Path, suffixes: tuple[str, ...], kind: container.Kind | None = None) -> Path:

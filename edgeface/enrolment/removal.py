@@ -15,11 +15,8 @@ from edgeface.picture import Bools
 
 
 def remove_person(path: Path, bundle: Bundle, person: str) -> None:
-    """Rewrite the `bundle` at `path`, with the same owner and mode. With nobody left, it is deleted."""
+    """Rewrite the `bundle` at `path`, with the same owner and mode."""
     path = path.resolve()
-    if bundle.gallery.people == [person]:
-        path.unlink()
-        return
     old = path.stat()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
         new = Path(folder) / path.name
@@ -36,6 +33,7 @@ def without(gallery: Gallery, person: str) -> Gallery:
     return Gallery(
         people=[name for name in gallery.people if name != person],
         owners=np.asarray(owners - (owners > index), np.int32),
+        turns=gallery.turns[keep],
         conditions=[condition for condition, kept in zip(gallery.conditions, keep, strict=True) if kept],
         spikes=gallery.spikes and _spikes(gallery.spikes, keep),
         exemplars=None if gallery.exemplars is None else gallery.exemplars[keep],

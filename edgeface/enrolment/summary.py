@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeface.enrolment.folders import printable
 from edgeface.enrolment.review import Pair, Person
 from edgeface.enrolment.survey import Result
+from edgeface.errors import printable
 
 LOOK_ALIKE_ADVICE = "a near tie gives no name, so check both folders and add clear photos of each"
 

@@ -10,9 +10,9 @@ from edgeface.enrolment import agreement
 from edgeface.enrolment.cache import BuildCache, file_fingerprint, fingerprint
 from edgeface.enrolment.examiner import Examiner
 from edgeface.enrolment.findings import Finding, View
-from edgeface.enrolment.folders import Photo, printable
+from edgeface.enrolment.folders import Photo
 from edgeface.enrolment.parallel import Workers
-from edgeface.errors import PhotoError
+from edgeface.errors import PhotoError, printable
 
 _NO_FACE = "no face found"
 

@@ -44,9 +44,8 @@ def amplitudes(image: Floats) -> Floats:
     for scale, taps in enumerate(_TAPS):
         source, stride = (image, STEP_PX) if scale < _FINE_SCALES else (half, 1)
         reach = taps.shape[2] - 1
-        _scale(
-            cv2.copyMakeBorder(source, reach, reach, 0, 0, cv2.BORDER_REPLICATE), taps, stride, result[scale]
-        )
+        padded = cv2.copyMakeBorder(source, reach, reach, 0, 0, cv2.BORDER_REPLICATE)
+        _scale(np.asarray(padded, np.float32), taps, stride, result[scale])
     return result.reshape(JET, *result.shape[2:])
 
 

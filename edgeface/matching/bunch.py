@@ -150,7 +150,7 @@ def _match(amplitudes: Floats, bunch: Floats, coupling: Floats, positions: Float
             dy += share * (place % _SIDE - _REACH)
         positions[node, 0] += dx / total
         positions[node, 1] += dy / total
-        fit += best
+        fit += float(best)
     return fit / count
 
 

@@ -66,7 +66,7 @@ def wire(lister: RankLister, codes: Sequence[RankCode]) -> SpikeGallery:
             if len(shared) < 2 or not len(entries):
                 continue
             weights = np.zeros((len(entries), lists, len(shared)), np.uint8)
-            for row, entry in enumerate(entries):
+            for row, entry in enumerate(entries.tolist()):
                 own = codes[entry].ranks.astype(np.int32)
                 if len(shared) < len(own_models):
                     own = own[:, columns].argsort(axis=1).argsort(axis=1).astype(np.int32)

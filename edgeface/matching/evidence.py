@@ -58,6 +58,8 @@ class Stage(Struct, frozen=True):
     offset: float
     ratios: list[float]
     surprises: list[float]
+    both_turned: float = 0.0
+    """Strangers look more alike when both are turned: by this, times the product of their `turn`s."""
 
     def ratio(self, scores: Mapping[Source, Floats]) -> Floats:
         weighted = sum(weight * scores[source] for source, weight in self.weights.items())
@@ -70,7 +72,7 @@ class Stage(Struct, frozen=True):
 
     def threshold(self, rate: float, people: int) -> float:
         """The ratio that a stranger reaches, for any of `people`, with probability `rate`."""
-        surprise = math.log(people / rate)
+        surprise = math.log(max(people, 1) / rate)
         beyond = max(surprise - self.surprises[-1], 0) / self.slope
         return float(np.interp(surprise, self.surprises, self.ratios)) + beyond
 
@@ -115,19 +117,25 @@ class Calibration(Struct, frozen=True):
         return replace(self, stages=self.held_out[fold], held_out=[])
 
 
+def turn(yaw: float) -> float:
+    """From 0 for a face within 17° of frontal, to 1 for one in profile."""
+    return min(max((abs(yaw) - 0.3) / 0.7, 0.0), 1.0)
+
+
 def fold_of(person: str) -> int:
     """0 or 1, from the name of a person's folder."""
     return zlib.crc32(person.encode()) >> 4 & 1
 
 
-def stage_name(sources: Iterable[str]) -> str:
-    """SFace supersedes the small embedder that imitates it."""
+def stage_name(sources: Iterable[str], whole: bool = False) -> str:
+    """SFace supersedes the small embedder that imitates it. Exemplars of `whole` images have stages of their own."""
     present = set(sources)
-    return "+".join(one for one in SOURCES if one in present and not (one == "small" and "sface" in present))
+    name = "+".join(one for one in SOURCES if one in present and not (one == "small" and "sface" in present))
+    return name.replace("exemplars", "whole") if whole else name
 
 
 class Verdict(Struct, frozen=True):
-    """`leader` indexes the people. `confidence` is the probability that the face is theirs, from even odds of a stranger."""
+    """`confidence` is the probability that the face is the `leader`'s, if half of all faces are strangers'."""
 
     status: Status
     leader: int

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
 from edgeface.features import lgbphs
 from edgeface.features.view import FaceView
@@ -87,7 +88,7 @@ class RankLister:
             scores.append((local * shared).sum(axis=0) / np.maximum(shared.sum(axis=0), 1))
         return np.stack(scores)
 
-    def _scatter(self, face: Landmarked) -> list[Floats | Bytes]:
+    def _scatter(self, face: Landmarked) -> list[NDArray[Any]]:
         situation = self.modelset.situations[face.situation]
         result = []
         for part in self._columns(situation, face.jets[:, None], face.histograms[:, None]):
@@ -104,7 +105,7 @@ class RankLister:
             else np.asarray(jets / (jets.sum(axis=2, keepdims=True) + 1e-12), np.float32)
         )
 
-    def _columns(self, situation: Situation, jets: Floats, histograms: Bytes) -> list[Floats | Bytes]:
+    def _columns(self, situation: Situation, jets: Floats, histograms: Bytes) -> list[NDArray[Any]]:
         return [
             np.ascontiguousarray(
                 (histograms if name == "lgbphs" else self._prepare(name, situation, jets)).transpose(0, 2, 1)
@@ -112,7 +113,9 @@ class RankLister:
             for name in self.settings.similarities
         ]
 
-    def _compare(self, situation: Situation, face: Landmarked, columns: list[Any], count: int) -> Floats:
+    def _compare(
+        self, situation: Situation, face: Landmarked, columns: list[NDArray[Any]], count: int
+    ) -> Floats:
         if any(models.shape[2] != count for models in columns):
             raise ValueError("the model set lacks its histograms")
         result = np.empty((len(columns), len(face.jets), count), np.float32)

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from edgeface.kernel import kernel
 from edgeface.picture import Bytes, Floats, Ints
@@ -61,7 +62,7 @@ def decode(order: Ints, lists: Ints, weights: Bytes, decay: float) -> Floats:
 
 
 @kernel
-def _arrivals(times: Floats, intervals: Floats, order: Ints) -> None:
+def _arrivals(times: NDArray[np.float64], intervals: NDArray[np.float64], order: Ints) -> None:
     for row in range(len(times)):
         due = times[row]
         for spike in range(order.shape[1]):

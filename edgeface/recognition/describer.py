@@ -10,6 +10,7 @@ from edgeface.features import texture
 from edgeface.features.embedding import embed
 from edgeface.features.view import crop_face
 from edgeface.matching import decoder
+from edgeface.matching.evidence import turn
 from edgeface.matching.modelset import ModelSet
 from edgeface.matching.ranklists import Landmarked, RankLister
 from edgeface.picture import Bytes, Floats, Picture
@@ -38,6 +39,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     code: decoder.RankCode | None
     exemplar: Bytes | None
     embeddings: dict[str, Floats]
+    turn: float = 0.0
 
 
 class Describer:
@@ -99,7 +101,12 @@ class Describer:
         """From a deepened description."""
         face = description.landmarked
         code = decoder.encode(self.lister, face) if self.lister and face else None
-        return Entry(code=code, exemplar=description.exemplar, embeddings=description.embeddings)
+        return Entry(
+            code=code,
+            exemplar=description.exemplar,
+            embeddings=description.embeddings,
+            turn=turn(description.quality.yaw),
+        )
 
     def _exemplar(self, picture: Picture, face: Detection, cropped: bool) -> Bytes:
         """Framed as the gallery's are, whether this image is cropped or not."""

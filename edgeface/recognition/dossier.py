@@ -27,6 +27,9 @@ _FIRST_SHARE = 0.7
 _BETTER = 1.2
 # Cosines between the cheapest embeddings of two views.
 _NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.38
+_SAME_POSE = 0.3
+_SUPPORT = 2.0
+"""A log-likelihood ratio that says something either way."""
 _LOOK_PERIOD_S, _CHECK_PERIOD_S = 0.25, 0.75
 _STRANGER_WAIT_S = 0.7
 """How long a face is in clear view before it is called unknown."""
@@ -146,24 +149,29 @@ class Dossier:
 
     def _supports(self, view: _View, person: int) -> bool:
         cheapest = self._recognizer.describer.cheapest
-        return self._recognizer.scorer.ratio_for(person, cheapest, view.normalised, view.quality.grade) > 0
+        return (
+            self._recognizer.scorer.ratio_for(person, cheapest, view.normalised, view.quality.grade)
+            > _SUPPORT
+        )
 
     def _contradicts(self, view: _View) -> bool:
-        """Only a clear view can show that this is someone else."""
+        """Only a clear view can show that this is someone else, and a turn of the head must not pass for that."""
         if view.quality.grade != "clear":
             return False
+        comparable = any(
+            look.quality.grade == "clear" and abs(look.quality.yaw - view.quality.yaw) < _SAME_POSE
+            for look in self.looks
+        )
+        unlike = comparable and view.likeness < _OTHER
         if self.verdict.status != "known":
-            clear = [
-                float(look.signature @ view.signature) for look in self.looks if look.quality.grade == "clear"
-            ]
-            return bool(clear) and max(clear) < _OTHER
+            return unlike
         if view.likeness > _SAME or self._supports(view, self.verdict.leader):
             return False
         look = self._look(view)
-        if look.assessment.evidence.ratios[self.verdict.leader] < 0:
-            return True
-        self._keep(look)
-        return False
+        ratio = float(look.assessment.evidence.ratios[self.verdict.leader])
+        if ratio > _SUPPORT:
+            self._keep(look)
+        return ratio < (_SUPPORT if unlike else -_SUPPORT)
 
     def _gather(self, view: _View, better: bool, now_s: float) -> None:
         clear = view.quality.grade == "clear"

@@ -9,7 +9,7 @@ import numpy as np
 from edgeface.bundle.contents import Gallery, Recipe
 from edgeface.features import texture
 from edgeface.matching import decoder, exemplars
-from edgeface.matching.evidence import Calibration, Source, Stage
+from edgeface.matching.evidence import Calibration, Source, Stage, turn
 from edgeface.matching.ranklists import RankLister
 from edgeface.picture import Bytes, Floats, Ints
 from edgeface.recognition.describer import Description, Entry
@@ -41,6 +41,7 @@ def assemble(
         people=list(index),
         owners=owners,
         conditions=list(conditions),
+        turns=np.array([entry.turn for entry in entries], np.float32),
         spikes=decoder.wire(lister, [entry.code for entry in entries])
         if lister and "spikes" in recipe.channels
         else None,
@@ -98,6 +99,9 @@ class Scorer:
     def weigh(self, scores: Scores, watch: Stopwatch | None = None) -> Evidence:
         """Fill in the scores that the description allows, and fuse them. Call again after deepening it."""
         watch, description, raw = watch or Stopwatch(), scores.description, scores.by_source
+        if not self.people:  # All were forgotten: one ratio that rules everybody out.
+            stage = self.calibration.stage(["spikes"], description.quality.grade)
+            return Evidence(np.full(1, -60, np.float32), stage, final=True)
         if self.decoder and description.landmarked and "spikes" not in raw:
             with watch("spikes"):
                 activity = self.decoder.score(description.landmarked, self.spikes)
@@ -113,7 +117,10 @@ class Scorer:
                 shares = self._confirm(scores, self._candidates(raw, grade))
             filled["exemplars"] = np.where(np.isnan(shares), np.nanmin(shares), shares)
         stage = self.calibration.stage(filled, grade)
-        ratios = stage.against_cohort(stage.ratio(filled), self.gallery.owners)
+        ratios = stage.ratio(filled)
+        if self.gallery.turns is not None:
+            ratios -= stage.both_turned * turn(description.quality.yaw) * self.gallery.turns
+        ratios = stage.against_cohort(ratios, self.gallery.owners)
         return Evidence(stage.pool(ratios, self._starts), stage, all(one in raw for one in self._embedders))
 
     def normalise(self, embedder: str, embedding: Floats) -> Floats:
@@ -122,7 +129,8 @@ class Scorer:
     def ratio_for(self, person: int, embedder: str, normalised: Floats, grade: Grade) -> float:
         """One person's best log-likelihood ratio, from one embedding alone."""
         scores = self._embeddings[embedder][self.entries_of(person)] @ normalised
-        return float(self.calibration.stage([embedder], grade).ratio({cast(Source, embedder): scores}).max())
+        stage = self.calibration.stage([embedder], grade)
+        return float(stage.ratio({cast(Source, embedder): scores}).max())
 
     def entries_of(self, person: int) -> Ints:
         return np.arange(*np.searchsorted(self.gallery.owners, [person, person + 1]), dtype=np.int32)
@@ -130,7 +138,7 @@ class Scorer:
     def candidates(self, ratios: Floats) -> tuple[Candidate, ...]:
         return tuple(
             Candidate(self.people[index], round(float(ratios[index]), 3))
-            for index in _best(ratios, _CANDIDATES)
+            for index in _best(ratios[: len(self.people)], _CANDIDATES)
         )
 
     def tags(self, scores: Scores, person: int) -> tuple[str, ...]:
@@ -144,7 +152,7 @@ class Scorer:
     def race(self, scores: Scores, people: list[str]) -> dict[str, tuple[float, ...]]:
         """Some people's spike scores after each spike, from the best entry of each."""
         face = scores.description.landmarked
-        if self.decoder is None or face is None:
+        if self.decoder is None or face is None or not people:
             return {}
         owned = [self.entries_of(self.people.index(person)) for person in people]
         best = np.array(

@@ -62,7 +62,7 @@ def update(tracks: list[Track], faces: list[Detection], now_s: float) -> list[De
             continued[row] = column
             track, face = tracks[row], faces[column]
             step = (face.centre - track.face.centre) / np.float32(max(now_s - track.seen_s, 0.03))
-            track.velocity = (track.velocity + step) / 2
+            track.velocity = np.asarray((track.velocity + step) / 2, np.float32)
             track.shaken |= was_lost or distance > _JUMP
             track.face, track.seen_s, track.sightings = face, now_s, track.sightings + 1
     for row, track in enumerate(tracks):

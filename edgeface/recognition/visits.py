@@ -139,7 +139,7 @@ class Visits:
         tracks, size = [one.track for one in self._visits], (picture.width, picture.height)
         if size != self._size:
             for track in tracks:
-                track.rescale(np.array(size, np.float32) / np.array(self._size, np.float32))
+                track.rescale(np.divide(size, self._size).astype(np.float32))
             self._size = size
         detector = self._recognizer.describer.detector
         found = self._scanner.find(detector, picture, tracks, now_s)

@@ -27,7 +27,9 @@ def fit_similarity(source: Floats, target: Floats) -> Floats:
 
 def for_embedding(points: Floats, size_px: int = EMBEDDING_PX) -> Floats:
     """Onto SFace's field of view, sampled at `size_px`."""
-    return fit_similarity(points, (EMBEDDING_POINTS + 0.5) * np.float32(size_px / EMBEDDING_PX) - 0.5)
+    return fit_similarity(
+        points, np.asarray((EMBEDDING_POINTS + 0.5) * size_px / EMBEDDING_PX - 0.5, np.float32)
+    )
 
 
 def transform(matrix: Floats, points: Floats) -> Floats:

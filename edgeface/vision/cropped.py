@@ -54,7 +54,7 @@ def relative_points(picture: Picture, found: Sequence[Detection]) -> Floats | No
     """What `measure_layout` needs of one image; None unless the detector is sure of its face."""
     if not found or found[0].score < _SURE_SCORE:
         return None
-    return found[0].points / np.array([picture.width, picture.height], np.float32)
+    return np.asarray(found[0].points / [picture.width, picture.height], np.float32)
 
 
 def measure_layout(collection: Sequence[Floats | None]) -> CropLayout:

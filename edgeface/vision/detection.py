@@ -36,7 +36,7 @@ class Detection:
 
     @property
     def centre(self) -> Floats:
-        return self.box[:2] + self.box[2:] / 2
+        return self.box[:2] + self.box[2:] * np.float32(0.5)
 
     @property
     def whole_box(self) -> Box:

@@ -10,8 +10,10 @@ import cv2
 import numpy as np
 from rich.progress import track
 
-from edgeface.picture import Floats, Picture
+from edgeface.features.texture import describe_exemplar
+from edgeface.picture import Bytes, Floats, Picture
 from edgeface.recognition.describer import Describer, Description
+from edgeface.vision.cropped import CropLayout
 from edgeface.vision.detection import Detection
 from edgeface.vision.photos import read_photo
 from edgeface.vision.pixels import from_rgb, to_rgb
@@ -31,6 +33,15 @@ class Item:
     degraded: bool = False
 
 
+@dataclass(frozen=True)
+class Face:
+    """`whole` is the exemplar that the face would have in a cropped collection."""
+
+    item: Item
+    description: Description
+    whole: Bytes
+
+
 def items(data: Path, strangers: list[Path], scenes: Path) -> Iterator[Item]:
     # UTKFace's crops are so tight that all have black borders, which a normaliser would take for the norm.
     for path in sorted(scenes.rglob("*.jpg")):
@@ -40,13 +51,15 @@ def items(data: Path, strangers: list[Path], scenes: Path) -> Iterator[Item]:
         if index % 4 == 1 or index % 10 == 0:
             yield Item(STRANGERS, path.name, path, enrolled=index % 2 == 0, degraded=True)
     for path in sorted(data.glob("cfp/*/*.jpg")):
-        if path.stem < "profile_03":
-            yield Item("cfp", path.parent.name, path, enrolled=path.stem == "frontal_01")
+        if path.stem < "profile_04":
+            yield Item("cfp", path.parent.name, path, enrolled=path.stem in ("frontal_01", "profile_03"))
         if path.stem in ("frontal_02", "frontal_03"):
             yield Item("cfp", path.parent.name, path, enrolled=False, degraded=True)
     for person in sorted(data.glob("london/*/")):
         for view in ("neutral_front", "smiling_front", "smiling_left_3quarter", "smiling_right_profile"):
             yield Item("london", person.name, person / f"{view}.jpg", enrolled=view == "neutral_front")
+        for view in ("neutral_left_3quarter", "neutral_right_profile"):
+            yield Item("london", person.name, person / f"{view}.jpg", enrolled=True)
         yield Item("london", person.name, person / "smiling_front.jpg", enrolled=False, degraded=True)
     for path in sorted(data.glob("pointing04/*/*.jpg")):
         sitting, pose = path.stem[8], int(path.stem[9:11])
@@ -73,7 +86,7 @@ def _largest(describer: Describer, picture: Picture, item: Item) -> Detection | 
     return found[0] if found and found[0].size_px > _SCENE_FACE_PX and found[0].score > 0.8 else None
 
 
-def describe(describer: Describer, wanted: list[Item], cache: Path) -> list[tuple[Item, Description]]:
+def describe(describer: Describer, wanted: list[Item], cache: Path) -> list[Face]:
     """The items with a face. `cache` keeps the costly parts, which hold only while the detector and SFace stay."""
     known: dict[Item, tuple[Detection | None, Floats | None]] = {}
     if cache.exists():
@@ -94,6 +107,9 @@ def describe(describer: Describer, wanted: list[Item], cache: Path) -> list[tupl
             if costly is not None:
                 description.embeddings["sface"] = costly
             known[item] = face, describer.deepen(picture, description).embeddings.get("sface")
-            described.append((item, description))
+            whole = describe_exemplar(
+                CropLayout().cut(picture, face.points), None, describer.recipe.exemplars
+            )
+            described.append(Face(item, description, whole))
     cache.write_bytes(pickle.dumps(known))
     return described

@@ -89,5 +89,6 @@ def test_someone_in_view_leaves_no_trace_in_a_running_site(site, cli, composites
 
     assert not cli("forget", "composite-a", "--config", site.path).failure
     last = cli("forget", "composite-c", "--config", site.path)
-    assert "nobody is left" in last.out and not site.bundle.exists()
-    assert "the running worker still knows them" in last.failure
+    assert "0 people left" in last.out and not last.failure
+    with Showing(site.sender("gate"), read_photo(composites[2])):
+        assert not any(event.person for event in events_until(site.subscriber(), "unknown", camera="gate"))

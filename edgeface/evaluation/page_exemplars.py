@@ -71,9 +71,9 @@ def exemplars(study: Study) -> Section:
             "Caltech sets are not here. Yale's faces are aligned by the detector; the other two are taken "
             "whole. A person's score is their best exemplar's (Eq. 8).",
             Table(["rank-1", *protocols], main),
-            "The default settings were chosen on random partitions of ORL and on a twelfth of Extended Yale "
-            "B's probes, so these two figures are a little optimistic. Some Extended Yale B images are "
-            "black or damaged, and count as misses.",
+            "The default settings were chosen on random partitions of ORL and on Extended Yale B's hardest lights, "
+            "and then checked on all three protocols, so these figures are a little optimistic. Some Extended Yale B "
+            "images are black or damaged, and count as misses.",
             "### What each part is worth",
             "Here and against feature size, Extended Yale B's probes are thinned evenly to about "
             f"{_SAMPLED_PROBES}.",

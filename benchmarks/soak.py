@@ -12,7 +12,6 @@ import json
 import random
 import shutil
 import signal
-import statistics
 import sys
 import time
 from collections import Counter
@@ -133,10 +132,8 @@ def main():
     ]
     kept, got = [event.id for event in journal], [event["id"] for event in received]
     fifth = max(1, len(usage) // 5)
-    early, late = (
-        [statistics.median(column) for column in zip(*part, strict=True)]
-        for part in (usage[:fifth], usage[-fifth:])
-    )
+    # The least of each, as a sample taken during a reload counts two bundles.
+    early, late = (list(map(min, zip(*part, strict=True))) for part in (usage[:fifth], usage[-fifth:]))
     print(f"{options.minutes:g} minutes, {options.cameras} cameras, faults: {dict(faults)}")
     print(f"{sum(event.type == 'left' for event in journal)} visits, {len(kept)} events in {len(runs)} runs")
     print(f"lost {len(set(kept) - set(got))}, doubled {len(got) - len(set(got))}, ", end="")

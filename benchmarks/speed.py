@@ -207,9 +207,7 @@ def paper() -> None:
             )
             / 20
         )
-        print(
-            f"situation to spikes, 500 models, 515 people, {'+'.join(names)}: {own:.2f} ms, 1/{sface_ms() / own:.1f} of SFace"
-        )
+        print(f"500 models, 515 people, {'+'.join(names)}: {own:.2f} ms, 1/{sface_ms() / own:.1f} of SFace")
 
 
 def galleries() -> Iterator[Bundle]:

@@ -12,7 +12,9 @@ EventType = Literal["identified", "unknown", "entered", "left", "camera"]
 
 def rfc3339(time_s: float) -> str:
     """Unix time as UTC text, to the millisecond."""
-    return datetime.fromtimestamp(time_s, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return (
+        datetime.fromtimestamp(time_s, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    )
 
 
 class Candidate(Struct, frozen=True):

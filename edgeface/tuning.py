@@ -8,8 +8,10 @@ Relative = Annotated[float, Meta(ge=0, le=1)]
 Polygon = Annotated[list[tuple[Relative, Relative]], Meta(min_length=3, max_length=256)]
 Provider = Literal["cpu", "cuda", "tensorrt"]
 
+STEP_S = 0.12
+"""The time between the frames that are analysed, while no decision waits."""
 MAX_FACES = 32
-"""Faces followed in one frame; the smallest beyond this are ignored."""
+"""Faces followed in one frame; beyond this, new ones are ignored, the smallest first."""
 
 
 class RecognitionSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

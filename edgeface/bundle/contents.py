@@ -33,6 +33,7 @@ class Gallery(Struct, frozen=True, kw_only=True):
     """One entry for each enrolled face. `owners` gives each entry's index in `people`, in rising order.
 
     `embeddings` has (entries, 128) for each embedder. A channel that is off has nothing.
+    `turns` is how far each entry's head is turned, from 0 to 1.
     """
 
     people: list[str]
@@ -41,7 +42,7 @@ class Gallery(Struct, frozen=True, kw_only=True):
     spikes: SpikeGallery | None
     exemplars: Bytes | None
     embeddings: dict[str, Floats]
-    turns: Floats | None = None
+    turns: Floats
 
     def __post_init__(self) -> None:
         parts = [

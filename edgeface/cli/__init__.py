@@ -15,7 +15,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _module in ("demo", "enrol", "bundles", "recognise", "streaming", "operate", "bridges", "evaluate", "benchmark"):
+for _module in (
+    "demo",
+    "enrol",
+    "bundles",
+    "recognise",
+    "streaming",
+    "operate",
+    "bridges",
+    "evaluate",
+    "benchmark",
+):
     app.add_typer(import_module(f"edgeface.cli.{_module}").app)
 
 

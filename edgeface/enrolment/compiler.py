@@ -25,6 +25,7 @@ UNLABELED = "any"
 
 _WHITENING = 0.3
 """The share of the correlation between a jet's amplitudes that is taken out."""
+_FRONTAL_YAW = 0.3
 _USUAL_SPREAD = 3.0
 _USUAL_SPREAD_PAIRS = 10
 
@@ -95,6 +96,12 @@ def compile_modelset(
         owners = [owner for owner, _ in crops]
         new = _situation(old.name if old else name, views, owners, looks.mean(axis=0), old, unlabeled)
         situations[new.name] = _join(situations[new.name], new) if old else new
+        if base and name == names[0]:
+            # An enrolment photo may fall in any frontal situation, and must share models with the new ones there.
+            for other in base.situations[1:]:
+                if abs(other.graph.yaw) < _FRONTAL_YAW and other.name not in members:
+                    stand_ins = _situation(other.name, views, owners, other.look, other, unlabeled)
+                    situations[other.name] = replace(_join(other, stand_ins), look=other.look)
         advance()
     look_scatter = np.asarray(scatter / count, np.float32)
     if base:
@@ -195,7 +202,13 @@ def _join(old: Situation, new: Situation) -> Situation:
     owners = np.concatenate([old.owners, new.owners])
     order = np.argsort(owners, kind="stable")
     jets, histograms = np.hstack([old.jets, new.jets]), np.hstack([old.histograms, new.histograms])
-    return replace(old, owners=owners[order], jets=jets[:, order], histograms=histograms[:, order])
+    return replace(
+        old,
+        owners=owners[order],
+        jets=jets[:, order],
+        histograms=histograms[:, order],
+        look=np.vstack([old.look, new.look]),
+    )
 
 
 def _inner_face(crop: Crop) -> Floats:

@@ -57,7 +57,7 @@ def bundle_facts(path: Path, settings: RecognitionSettings) -> BundleFacts:
     sources = [one for one in channels if one != "embedding"] + [
         name for name in gallery.embeddings if "embedding" in channels
     ]
-    stages = {grade: bundle.calibration.stage(sources, grade) for grade in GRADES}
+    stages = {grade: bundle.calibration.stage(sources, grade, bundle.recipe.layout.whole) for grade in GRADES}
     people = []
     for index, name in enumerate(gallery.people):
         conditions = [gallery.conditions[entry] for entry in recognizer.scorer.entries_of(index)]

@@ -14,9 +14,6 @@ from edgeface.vision.quality import GRADES
 LEANING = 2.0
 """A ratio that says something either way, about 7 to 1. Weak nets often say less."""
 
-_BOTH_TURNED = 4.0
-"""The calibration is for a turned face against a clear one. Strangers who are both turned score higher."""
-
 
 @dataclass(frozen=True)
 class Faces:
@@ -46,7 +43,7 @@ class Likeness:
         scores = {cast(Source, self.embedder): rows.vectors @ columns.vectors.T}
         ratios = np.choose(grades, [stage.ratio(scores) for stage in self._stages])
         turned = GRADES.index("turned")
-        ratios[np.ix_(rows.grades == turned, columns.grades == turned)] -= _BOTH_TURNED
+        ratios[np.ix_(rows.grades == turned, columns.grades == turned)] -= self._stages[turned].both_turned
         return np.asarray(ratios)
 
     def threshold(self, rate: float, chances: int) -> float:

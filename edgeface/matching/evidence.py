@@ -22,6 +22,9 @@ MARGIN = 4.0
 STRANGER_ODDS = 0.25
 """A clear face is unknown below these odds of being anyone enrolled, from even odds beforehand."""
 
+TURNED_ENTRY = 0.3
+"""Entries that `turn` further score low against most faces, so they are no measure of a cohort."""
+
 _COHORT_PEOPLE = 10
 
 
@@ -58,7 +61,7 @@ class Stage(Struct, frozen=True):
     offset: float
     ratios: list[float]
     surprises: list[float]
-    both_turned: float = 0.0
+    both_turned: float
     """Strangers look more alike when both are turned: by this, times the product of their `turn`s."""
 
     def ratio(self, scores: Mapping[Source, Floats]) -> Floats:
@@ -76,7 +79,7 @@ class Stage(Struct, frozen=True):
         beyond = max(surprise - self.surprises[-1], 0) / self.slope
         return float(np.interp(surprise, self.surprises, self.ratios)) + beyond
 
-    def against_cohort(self, ratios: Floats, owners: Ints) -> Floats:
+    def against_cohort(self, ratios: Floats, owners: Ints, turns: Floats) -> Floats:
         """Correct the entries' ratios by how the face scores against everyone but its leader.
 
         One camera, or one family, raises all scores alike. The more people, the more their mean is believed.
@@ -84,7 +87,9 @@ class Stage(Struct, frozen=True):
         people = int(owners[-1])
         if not people:
             return ratios
-        cohort = float(ratios.mean(where=owners != owners[ratios.argmax()])) - self.bias
+        others = owners != owners[ratios.argmax()]
+        frontal = others & (turns < TURNED_ENTRY)
+        cohort = float(ratios.mean(where=frontal if frontal.any() else others)) - self.bias
         return ratios - np.float32(cohort * people / (people + _COHORT_PEOPLE))
 
     def pool(self, ratios: Floats, starts: Ints) -> Floats:
@@ -110,8 +115,8 @@ class Calibration(Struct, frozen=True):
     stages: dict[str, dict[Grade, Stage]]
     held_out: list[dict[str, dict[Grade, Stage]]] = []
 
-    def stage(self, sources: Iterable[str], grade: Grade) -> Stage:
-        return self.stages[stage_name(sources)][grade]
+    def stage(self, sources: Iterable[str], grade: Grade, whole: bool = False) -> Stage:
+        return self.stages[stage_name(sources, whole)][grade]
 
     def without(self, fold: int) -> "Calibration":
         return replace(self, stages=self.held_out[fold], held_out=[])

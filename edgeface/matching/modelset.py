@@ -26,8 +26,8 @@ class Situation(Struct, frozen=True, kw_only=True):
     `jets` is (nodes, images, 40) packed, and `histograms` is (nodes, images, 640), or has no images in a
     bundle that does not use them. `owners` gives each image's model, in rising order; a model with several
     images counts by its best one (Eq. 18). `centre` and `whitening` standardise square-rooted jets.
-    `look` is the mean of what the situation estimator sees. `stranger_mean` and `stranger_spread` describe
-    the spike scores between different people who were left out of the set.
+    `look` is the mean of what the situation estimator sees, with a further row for each set merged in.
+    `stranger_mean` and `stranger_spread` describe the spike scores of different people who were left out.
     """
 
     name: str

@@ -35,12 +35,14 @@ class Estimator:
         scatter = (1 - _SHRINKAGE) * scatter + _SHRINKAGE * np.diag(np.diag(scatter) + 1e-3)
         pose = np.arange(len(scatter)) < _POSE_VALUES
         scatter *= np.outer(pose, pose) + np.outer(~pose, ~pose) / _APPEARANCE_WEIGHT
-        means = np.stack([situation.look for situation in modelset.situations])
+        means = np.vstack([situation.look for situation in modelset.situations])
+        counts = [situation.look.size // len(scatter) for situation in modelset.situations]
+        self._situations = np.repeat(np.arange(len(counts)), counts)
         self._weights = np.linalg.solve(scatter, means.T).T
         self._bias = -(self._weights * means).sum(axis=1) / 2
 
     def estimate(self, view: FaceView) -> int:
-        return int((self._weights @ look(view) + self._bias).argmax())
+        return int(self._situations[(self._weights @ look(view) + self._bias).argmax()])
 
 
 class ReferenceEstimator:

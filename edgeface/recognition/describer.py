@@ -39,7 +39,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     code: decoder.RankCode | None
     exemplar: Bytes | None
     embeddings: dict[str, Floats]
-    turn: float = 0.0
+    turn: float
 
 
 class Describer:

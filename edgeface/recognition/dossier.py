@@ -26,7 +26,7 @@ _GRADE_WEIGHTS: dict[Grade, float] = {"clear": 1.0, "turned": 0.2, "poor": 0.1}
 _FIRST_SHARE = 0.7
 _BETTER = 1.2
 # Cosines between the cheapest embeddings of two views.
-_NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.38
+_NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.33
 _SAME_POSE = 0.3
 _SUPPORT = 2.0
 """A log-likelihood ratio that says something either way."""
@@ -34,6 +34,7 @@ _LOOK_PERIOD_S, _CHECK_PERIOD_S = 0.25, 0.75
 _STRANGER_WAIT_S = 0.7
 """How long a face is in clear view before it is called unknown."""
 _SURELY_STRANGER_ODDS = 0.02
+_UNSEEN = evidence.Verdict("undecided", 0, 0.0, "not seen for long enough")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +66,18 @@ class Dossier:
     def __init__(self, recognizer: Recognizer, watch: Stopwatch) -> None:
         self._recognizer, self._watch = recognizer, watch
         self.looks: list[Look] = []
-        self.verdict = evidence.Verdict("undecided", 0, 0.0, "not seen for long enough")
+        self.verdict = _UNSEEN
         self.verified_s = -np.inf
-        """When the track last showed the face that its looks are of."""
+        """When the track last showed, beyond doubt, the face that its looks are of."""
+        self.plausible_s = -np.inf
+        """When it last showed a face that is likely to be that one."""
         self.replaced = False
         """Two views in a row showed one other person."""
         self._attempts: Counter[Grade] = Counter()
         self._pending: int | None = None
         self._doubt: Floats | None = None
         self._glanced_s = self._looked_s = -np.inf
-        self._clear_s = np.inf
+        self._clear_s, self._was_clear_s = 0.0, -np.inf
 
     @property
     def hurried(self) -> bool:
@@ -92,6 +95,11 @@ class Dossier:
         seen = quality.measure(picture, face)
         better = seen.merit > _BETTER * max((look.quality.merit for look in self.looks), default=0)
         better |= seen.grade == "clear" and all(look.quality.grade != "clear" for look in self.looks)
+        if seen.grade == "clear":
+            self._clear_s += (
+                min(now_s - self._was_clear_s, 2 * _LOOK_PERIOD_S) if self._was_clear_s > -np.inf else 0
+            )
+        self._was_clear_s = now_s if seen.grade == "clear" else -np.inf
         if not seen.usable:
             self._pending = self._doubt = None
             self._glanced_s = now_s
@@ -101,17 +109,15 @@ class Dossier:
         if not (insist or self.hurried or self._due(now_s) or (better and self.verdict.status != "known")):
             return
         view = self._glance(picture, face, seen, now_s)
-        if self._contradicts(view):
+        if self._recheck(view, insist, now_s) if self.verdict.status == "known" else self._unlike(view):
             self.replaced = self._doubt is not None and float(self._doubt @ view.signature) > _SAME
             self._doubt = view.signature
+            self._strike()
             return
         self._doubt = None
-        if self.verdict.status == "known":
-            if view.likeness > _OTHER or self._supports(view, self.verdict.leader):
-                self.verified_s = now_s
-        elif self._pending is not None:
+        if self._pending is not None:
             self._confirm(view, self._pending, now_s)
-        else:
+        elif self.verdict.status != "known":
             self._gather(view, better, now_s)
 
     def resembles(self, other: "Dossier") -> bool:
@@ -128,10 +134,11 @@ class Dossier:
         return max(self.looks, key=lambda look: look.weight, default=None)
 
     def carry_over(self, recognizer: Recognizer, person: int | None) -> None:
-        """Go on with another gallery, in which a known track's person has this index. Old evidence is void."""
+        """Void the evidence, and go on with a gallery in which a known track's person has this index."""
         self._recognizer, self.looks, self._pending, self._doubt = recognizer, [], None, None
-        self._glanced_s, self._clear_s = -np.inf, np.inf
-        self.verdict = replace(self.verdict, leader=person or 0)
+        self._glanced_s = self._looked_s = -np.inf
+        self.replaced = False
+        self.verdict = _UNSEEN if person is None else replace(self.verdict, leader=person)
 
     def _due(self, now_s: float) -> bool:
         return now_s - self._glanced_s >= (
@@ -154,31 +161,34 @@ class Dossier:
             > _SUPPORT
         )
 
-    def _contradicts(self, view: _View) -> bool:
+    def _unlike(self, view: _View) -> bool:
         """Only a clear view can show that this is someone else, and a turn of the head must not pass for that."""
-        if view.quality.grade != "clear":
+        poses = [look.quality.yaw for look in self.looks if look.quality.grade == "clear"]
+        comparable = any(abs(yaw - view.quality.yaw) < _SAME_POSE for yaw in poses)
+        return view.quality.grade == "clear" and comparable and view.likeness < _OTHER
+
+    def _recheck(self, view: _View, insist: bool, now_s: float) -> bool:
+        """Whether a view speaks against the name. If it speaks for it, the track is `plausible` or even `verified`."""
+        person, clear = self.verdict.leader, view.quality.grade == "clear"
+        if view.likeness > _SAME and (view.likeness > _NOVEL or self._supports(view, person)):
+            self.verified_s = self.plausible_s = now_s
             return False
-        comparable = any(
-            look.quality.grade == "clear" and abs(look.quality.yaw - view.quality.yaw) < _SAME_POSE
-            for look in self.looks
-        )
-        unlike = comparable and view.likeness < _OTHER
-        if self.verdict.status != "known":
-            return unlike
-        if view.likeness > _SAME or self._supports(view, self.verdict.leader):
+        if not (clear or insist) or (now_s - self._looked_s < 2 * _LOOK_PERIOD_S and self._doubt is None):
             return False
-        look = self._look(view)
-        ratio = float(look.assessment.evidence.ratios[self.verdict.leader])
-        if ratio > _SUPPORT:
+        look, self._looked_s = self._look(view, _FIRST_SHARE), now_s
+        ratio = float(look.assessment.evidence.ratios[person])
+        if ratio >= look.threshold:
+            self.verified_s = now_s
             self._keep(look)
-        return ratio < (_SUPPORT if unlike else -_SUPPORT)
+        if ratio > _SUPPORT:
+            self.plausible_s = now_s
+        return clear and ratio < (_SUPPORT if self._unlike(view) else -_SUPPORT)
 
     def _gather(self, view: _View, better: bool, now_s: float) -> None:
         clear = view.quality.grade == "clear"
         if view.likeness > _OTHER:
-            self.verified_s = now_s
-        self._clear_s = min(self._clear_s, now_s) if clear else self._clear_s
-        ripe = clear and now_s - self._clear_s >= _STRANGER_WAIT_S and self.verdict.status == "undecided"
+            self.verified_s = self.plausible_s = now_s
+        ripe = clear and self._clear_s >= _STRANGER_WAIT_S and self.verdict.status == "undecided"
         rested = now_s - self._looked_s >= _LOOK_PERIOD_S * self._attempts[view.quality.grade]
         novel = view.likeness < _NOVEL and all(
             view.quality.merit * _BETTER > look.quality.merit for look in self.looks
@@ -186,6 +196,7 @@ class Dossier:
         # One view may be a resident's worst, so a doubtful stranger gets a second.
         second = (
             ripe
+            and not better
             and self._attempts["clear"] < 2
             and evidence.resident_odds(self.ratios()) > _SURELY_STRANGER_ODDS
         )
@@ -196,33 +207,37 @@ class Dossier:
         if pooled.status == "known":
             self._pending = pooled.leader
         elif pooled.status == "unknown" and ripe:
-            self.verdict, self.verified_s = pooled, now_s
+            self.verdict, self.verified_s, self.plausible_s = pooled, now_s, now_s
         elif self.verdict.status == "undecided":
-            self.verdict = evidence.Verdict(
-                "undecided", pooled.leader, 0.0, pooled.reason or "not seen for long enough"
-            )
+            self.verdict = evidence.Verdict("undecided", pooled.leader, 0.0, pooled.reason or _UNSEEN.reason)
 
     def _confirm(self, view: _View, person: int, now_s: float) -> None:
         """A name needs two frames in a row that agree. The look that a frame disagrees with is struck out."""
-        self._pending = None
         if not (view.likeness > _SAME and self._supports(view, person)):
             look = self._look(view)
             if look.assessment.evidence.ratios[person] <= 0:
-                self.looks.remove(max(self.looks, key=lambda one: one.assessment.evidence.ratios[person]))
+                self._strike()
                 self._keep(look)
                 return
             self._keep(look)
-        pooled = self._pooled()
+        pooled, self._pending = self._pooled(), None
         if pooled.status == "known" and pooled.leader == person:
-            self.verdict, self.verified_s = pooled, now_s
+            self.verdict, self.verified_s, self.plausible_s = pooled, now_s, now_s
 
-    def _look(self, view: _View) -> Look:
+    def _strike(self) -> None:
+        """Drop the name that waits, and the look that spoke most for it."""
+        if (person := self._pending) is not None:
+            self.looks.remove(max(self.looks, key=lambda one: one.assessment.evidence.ratios[person]))
+            self._pending = None
+
+    def _look(self, view: _View, part: float | None = None) -> Look:
+        """A look takes the next part of its grade's share, unless it only checks a name that is already given."""
         grade, recognizer = view.quality.grade, self._recognizer
-        earlier = self._attempts[grade]
-        self._attempts[grade] += 1
-        share = _GRADE_SHARES[grade] * (
-            (1 - _FIRST_SHARE) / (earlier * (earlier + 1)) if earlier else _FIRST_SHARE
-        )
+        if part is None:
+            earlier = self._attempts[grade]
+            self._attempts[grade] += 1
+            part = (1 - _FIRST_SHARE) / (earlier * (earlier + 1)) if earlier else _FIRST_SHARE
+        share = _GRADE_SHARES[grade] * part
         description = recognizer.describer.describe(
             view.picture, view.face, glance=view.glance, watch=self._watch
         )

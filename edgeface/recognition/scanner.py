@@ -9,7 +9,7 @@ from edgeface.recognition.zones import Zones
 from edgeface.vision import motion
 from edgeface.vision.detection import SMALLEST_FACE_PX, Detection, Detector, Window, distinct
 
-_QUICK_SCAN_PIXELS = 224 * 160
+_QUICK_SCAN_PIXELS = 192 * 144
 _FINE_PERIOD_S = 1.0
 _WHOLE_PERIOD_S = 10.0
 _ROUGH_SCORE = 0.5

@@ -115,12 +115,16 @@ class Scorer:
         if self._exemplars is not None:
             with watch("exemplars"):
                 shares = self._confirm(scores, self._candidates(raw, grade))
-            filled["exemplars"] = np.where(np.isnan(shares), np.nanmin(shares), shares)
-        stage = self.calibration.stage(filled, grade)
+            # Those that were not compared count as the runners-up do, which errs towards a high cohort.
+            owners, compared = self.gallery.owners, ~np.isnan(shares)
+            others = compared & (owners != owners[np.nanargmax(shares)])
+            filled["exemplars"] = np.where(
+                compared, shares, shares[others].mean() if others.any() else np.nanmin(shares)
+            )
+        stage = self.calibration.stage(filled, grade, self._recipe.layout.whole)
         ratios = stage.ratio(filled)
-        if self.gallery.turns is not None:
-            ratios -= stage.both_turned * turn(description.quality.yaw) * self.gallery.turns
-        ratios = stage.against_cohort(ratios, self.gallery.owners)
+        ratios -= stage.both_turned * turn(description.quality.yaw) * self.gallery.turns
+        ratios = stage.against_cohort(ratios, self.gallery.owners, self.gallery.turns)
         return Evidence(stage.pool(ratios, self._starts), stage, all(one in raw for one in self._embedders))
 
     def normalise(self, embedder: str, embedding: Floats) -> Floats:

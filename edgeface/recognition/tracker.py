@@ -13,11 +13,16 @@ _REACH_PER_S = 1.5
 _SIZE_RATIO = 1.7
 _COAST_S = 0.4
 _JUMP = 0.35
+_GAP_S = 0.3
+_STIR = 0.15
 
 
 @dataclass(eq=False)
 class Track:
-    """`in_view` while the latest search found it. `shaken` after anything that might hide a change of person."""
+    """`in_view` while the latest search found it. `shaken` after anything that might hide a change of person.
+
+    `returned` when it was found after a miss, and `stirred_s` when it last moved from its `rest`.
+    """
 
     face: Detection
     first_s: float
@@ -26,6 +31,14 @@ class Track:
     sightings: int = 1
     in_view: bool = True
     shaken: bool = False
+    returned: bool = False
+    before_s: float = 0.0
+    rest: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
+    stirred_s: float = 0.0
+
+    def retract(self) -> None:
+        """The latest sighting did not hold up."""
+        self.in_view, self.seen_s, self.sightings = False, self.before_s, self.sightings - 1
 
     def predicted(self, now_s: float) -> Detection:
         shift = self.velocity * np.float32(min(now_s - self.seen_s, _COAST_S))
@@ -63,7 +76,10 @@ def update(tracks: list[Track], faces: list[Detection], now_s: float) -> list[De
             track, face = tracks[row], faces[column]
             step = (face.centre - track.face.centre) / np.float32(max(now_s - track.seen_s, 0.03))
             track.velocity = np.asarray((track.velocity + step) / 2, np.float32)
-            track.shaken |= was_lost or distance > _JUMP
+            track.shaken |= (was_lost and now_s - track.seen_s > _GAP_S) or distance > _JUMP
+            track.returned, track.before_s = was_lost, track.seen_s
+            if np.hypot(*(face.centre - track.rest)) > _STIR * face.size_px:
+                track.rest, track.stirred_s = face.centre, now_s
             track.face, track.seen_s, track.sightings = face, now_s, track.sightings + 1
     for row, track in enumerate(tracks):
         track.in_view = row in continued

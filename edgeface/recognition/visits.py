@@ -18,10 +18,11 @@ from edgeface.recognition.scanner import Scanner
 from edgeface.recognition.stopwatch import Stopwatch
 from edgeface.recognition.zones import Zones
 from edgeface.records import Event, EventType, Status, TrackView, rfc3339
-from edgeface.tuning import MAX_FACES, ViewSettings
-from edgeface.vision.detection import Detection
+from edgeface.tuning import MAX_FACES, STEP_S, ViewSettings
+from edgeface.vision.detection import Detection, is_print
 
-_STEP_S, _HURRIED_STEP_S = 0.12, 0.055
+_HURRIED_STEP_S = 0.055
+_PORTRAIT_S = 10.0
 _REAL_SIGHTINGS, _REAL_S = 4, 0.5
 """An undecided track that is seen less than this was a flicker, and ends with no event."""
 
@@ -34,6 +35,8 @@ class _Visit:
     track: tracker.Track
     dossier: Dossier
     checked: Detection | None = None
+    suspect_s: float = math.inf
+    """Since when a named face may have been another's, with no view to say that it is not."""
     barred: bool = False
     """Its name went to another face that was in view at the same time."""
     status: Status = "undecided"
@@ -88,15 +91,19 @@ class Visits:
         """Take one frame. Those that come sooner than they are needed cost nothing."""
         self._frame = frame
         hurried = any(one.track.in_view and one.dossier.hurried for one in self._visits)
-        if now_s - self._stepped_s < (_HURRIED_STEP_S if hurried else _STEP_S):
+        if now_s - self._stepped_s < (_HURRIED_STEP_S if hurried else STEP_S):
             return []
         self._stepped_s = now_s
         events = self.expire(now_s, time_s)
         self._track(picture, now_s)
         for visit in [one for one in self._visits if one.track.in_view]:
             self._examine(visit, picture, now_s)
-            if visit.dossier.replaced:
-                events += self._end(visit, time_s, "another person took their place")
+            if (
+                visit.dossier.replaced and visit.status == "undecided"
+            ):  # Nothing was said, so only the evidence is void.
+                visit.dossier.carry_over(self._recognizer, None)
+            if (replaced := visit.dossier.replaced) or now_s - visit.suspect_s > self._view.leave_after_s:
+                events += self._end(visit, time_s, "another person took their place" if replaced else None)
                 self._examine(self._begin(visit.track.face, now_s), picture, now_s)
         # Where two faces claim one person, the surer is heard first.
         for visit in sorted(self._visits, key=lambda one: -one.dossier.verdict.confidence):
@@ -106,7 +113,12 @@ class Visits:
 
     def expire(self, now_s: float, time_s: float) -> list[Event]:
         """End the visits that have not been seen for long enough. Call this while no frames come."""
-        gone = [one for one in self._visits if now_s - one.track.seen_s > self._view.leave_after_s]
+        latest = sorted(self._visits, key=lambda one: -one.track.seen_s)[: 2 * MAX_FACES]
+        gone = [
+            one
+            for one in self._visits
+            if now_s - one.track.seen_s > self._view.leave_after_s or one not in latest
+        ]
         return [event for visit in gone for event in self._end(visit, time_s)]
 
     def close(self, time_s: float) -> list[Event]:
@@ -120,10 +132,10 @@ class Visits:
             if visit.person is not None and visit.person not in recognizer.people:
                 visit.person, visit.confidence, visit.tags = None, None, ()
                 events += self._end(visit, time_s, "no longer enrolled")
-            elif visit.person is not None:
-                visit.dossier.carry_over(recognizer, recognizer.people.index(visit.person))
             else:
-                visit.dossier = Dossier(recognizer, self._watch)
+                visit.dossier.carry_over(
+                    recognizer, recognizer.people.index(visit.person) if visit.person else None
+                )
             visit.checked = None
         return events
 
@@ -143,61 +155,74 @@ class Visits:
             self._size = size
         detector = self._recognizer.describer.detector
         found = self._scanner.find(detector, picture, tracks, now_s)
-        found = [face for face in found if not self._zones.masked(face.centre, size)]
-        for rough in sorted(tracker.update(tracks, found, now_s), key=lambda face: -face.size_px):
-            if len(self._visits) < MAX_FACES and rough.size_px >= 0.8 * self._view.min_face_px:
-                with self._watch("detect"):
-                    face = detector.refine(picture, rough)
-                if (
-                    face
-                    and face.size_px >= self._view.min_face_px
-                    and not self._zones.masked(face.centre, size)
-                ):
-                    self._begin(face, now_s)
+        least_px = 0.8 * self._view.min_face_px  # These boxes are rough.
+        found = [
+            face for face in found if face.size_px >= least_px and not self._zones.masked(face.centre, size)
+        ]
+        new = sorted(tracker.update(tracks, found, now_s), key=lambda face: -face.size_px)
+        with self._watch("detect"):
+            refined = [
+                detector.refine(picture, rough)
+                for rough in new[: max(MAX_FACES - sum(one.in_view for one in tracks), 0)]
+            ]
+        faces = [face for face in refined if face]
+        for face in faces:
+            wanted = face.size_px >= self._view.min_face_px and not self._zones.masked(face.centre, size)
+            if wanted and not is_print(face, faces + [one.face for one in tracks]):
+                self._begin(face, now_s)
 
     def _begin(self, face: Detection, now_s: float) -> _Visit:
         self._visits.append(
             _Visit(
-                next(self._numbers), tracker.Track(face, now_s, now_s), Dossier(self._recognizer, self._watch)
+                next(self._numbers),
+                tracker.Track(face, now_s, now_s, before_s=now_s, rest=face.centre, stirred_s=now_s),
+                Dossier(self._recognizer, self._watch),
             )
         )
         return self._visits[-1]
 
     def _examine(self, visit: _Visit, picture: Picture, now_s: float) -> None:
         track, dossier = visit.track, visit.dossier
-        insist = track.shaken or (visit.status != "undecided" and bool(self._new_zones(visit, now_s)))
+        if track.shaken and visit.status == "known":
+            visit.suspect_s = min(visit.suspect_s, now_s)
+        entering = visit.status != "undecided" and bool(self._new_zones(visit, now_s))
+        insist, track.shaken = track.shaken or track.returned or entering or visit.suspect_s <= now_s, False
         unchanged = visit.status != "undecided" and visit.checked is track.face and not dossier.hurried
-        if unchanged or not (insist or dossier.wants_view(now_s)):
+        if not insist and (unchanged or not dossier.wants_view(now_s)):
             return
         with self._watch("detect"):
-            face = (
-                track.face
-                if track.sightings == 1
-                else self._recognizer.describer.detector.refine(picture, track.face)
-            )
-        if face:
-            track.face, track.shaken, visit.checked = face, False, face
-            dossier.consider(picture, face, now_s, insist)
+            detector = self._recognizer.describer.detector
+            face = track.face if track.first_s == now_s else detector.refine(picture, track.face)
+        if face is None or face.size_px < 0.9 * self._view.min_face_px:
+            track.retract()
+            return
+        track.face = visit.checked = face
+        dossier.consider(picture, face, now_s, insist)
+        if dossier.plausible_s == now_s:
+            visit.suspect_s = math.inf
 
     def _rejoin(self, visit: _Visit) -> _Visit:
         """A new track that shows the person of a lost visit continues that visit."""
-        verdict = visit.dossier.verdict
-        if visit.status != "undecided" or verdict.status == "undecided":
+        if visit.status != "undecided" or not visit.dossier.looks:
             return visit
-        person = self._recognizer.people[verdict.leader] if verdict.status == "known" else None
         for lost in self._visits:
-            apart = not lost.track.in_view and lost.track.seen_s <= visit.track.first_s
-            if (
-                apart
-                and lost.status == verdict.status
-                and lost.person == person
-                and (person or lost.dossier.resembles(visit.dossier))
-            ):
-                visit.track.first_s = lost.track.first_s
-                lost.track, lost.dossier = visit.track, visit.dossier
-                self._visits.remove(visit)
-                return lost
+            if lost.track.in_view or lost.track.seen_s > visit.track.first_s:
+                continue
+            if lost.person is not None and lost.person == self._claim(visit):
+                lost.dossier, lost.suspect_s = visit.dossier, math.inf
+            elif lost.person is not None or self._claim(visit) or not lost.dossier.resembles(visit.dossier):
+                continue
+            # Without a name it keeps its own dossier, so that reappearing gives a stranger no fresh chances.
+            visit.track.first_s = lost.track.first_s
+            visit.track.sightings += lost.track.sightings
+            lost.track = visit.track
+            self._visits.remove(visit)
+            return lost
         return visit
+
+    def _claim(self, visit: _Visit) -> str | None:
+        verdict = visit.dossier.verdict
+        return self._recognizer.people[verdict.leader] if verdict.status == "known" else None
 
     def _announce(self, visit: _Visit, now_s: float, time_s: float) -> list[Event]:
         verdict, look, recognizer = visit.dossier.verdict, visit.dossier.best(), self._recognizer
@@ -208,24 +233,43 @@ class Visits:
         if look:
             visit.situation = recognizer.situation(look.assessment.scores.description)
         kind: EventType | None = None
-        if visit.dossier.verified_s < now_s:
-            pass  # Nothing is said of a face that has not been checked in this very frame.
-        elif look and verdict.status == "known" and visit.status != "known":
-            person = recognizer.people[verdict.leader]
-            rivals = [other for other in self._visits if other.person == person]
-            visit.barred |= any(other.dossier.verified_s > visit.track.first_s for other in rivals)
-            if not rivals and not visit.barred:
+        events: list[Event] = []
+        # Nothing is said of a face that has not been checked in this very frame.
+        if look and visit.dossier.verified_s == now_s:
+            person = self._claim(visit) if visit.status != "known" else None
+            if person is not None:
+                events += self._contest(visit, person, now_s, time_s)
+            if (
+                person is not None
+                and not visit.barred
+                and all(other.person != person for other in self._visits)
+            ):
                 visit.status, visit.person, visit.confidence = "known", person, round(verdict.confidence, 6)
                 visit.tags, kind = (
                     recognizer.scorer.tags(look.assessment.scores, verdict.leader),
                     "identified",
                 )
-        elif verdict.status == "unknown" and visit.status == "undecided":
-            visit.status, kind = "unknown", "unknown"
-        elif new_zones and visit.status != "undecided":
-            kind = "entered"
+            elif verdict.status == "unknown" and visit.status == "undecided":
+                visit.status, kind = "unknown", "unknown"
+            elif new_zones and visit.status != "undecided":
+                kind = "entered"
         visit.entered_s |= {zone: now_s for zone in visit.zones if kind or zone not in new_zones}
-        return [self._event(kind, visit, time_s)] if kind else []
+        return [*events, self._event(kind, visit, time_s)] if kind else events
+
+    def _contest(self, visit: _Visit, person: str, now_s: float, time_s: float) -> list[Event]:
+        """The face that has a name keeps it, unless it is as still as a portrait on the wall."""
+        rival = next((other for other in self._visits if other.person == person), None)
+        if rival is None or visit.barred:
+            return []
+        if (
+            rival.track.in_view
+            and now_s - rival.track.stirred_s > _PORTRAIT_S > now_s - visit.track.stirred_s
+        ):
+            events = self._end(rival, time_s, SEEN_TWICE)
+            self._begin(rival.track.face, now_s).barred = True
+            return events
+        visit.barred = rival.dossier.verified_s > visit.track.first_s
+        return []
 
     def _new_zones(self, visit: _Visit, now_s: float) -> list[str]:
         zones = self._zones.at(visit.track.face.centre, self._size)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from edgeface.sources import Frame
+from edgeface.tuning import STEP_S
 from edgeface.vision.motion import MotionGate
 
-_CALM_STEP_S = 0.12
-"""Unless a face is undecided, the worker has no use for frames closer than this."""
 _AFTER_CHANGE_S = 1.0
 _LONGEST_PAUSE_S = 0.405
 
@@ -25,7 +24,7 @@ class Thinner:
             return False
         on_time = now_s < self._due_s + self._period_s
         self._due_s = (self._due_s if on_time else now_s) + self._period_s
-        if now_s - self._seen_s < _CALM_STEP_S and not self._hurry():
+        if now_s - self._seen_s < STEP_S and not self._hurry():
             return False
         next_s, self._seen_s = now_s + max(self._period_s, now_s - self._seen_s), now_s
         # While frames flow anyway, the gate is asked only as that is about to end.

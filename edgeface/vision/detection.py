@@ -15,6 +15,7 @@ Window = tuple[int, int, int, int]
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
 _SAME_FACE_IOU = 0.3
+_SURE_SCORE = 0.9
 _REFINED_FACE_PX = 64
 _REFINED_WINDOW_PX = 128
 SMALLEST_FACE_PX = 14
@@ -58,6 +59,16 @@ def distinct(detections: list[Detection]) -> list[Detection]:
         if not any(overlap(one.box, other.box) > _SAME_FACE_IOU or _nested(one, other) for other in kept):
             kept.append(one)
     return kept
+
+
+def is_print(face: Detection, others: list[Detection]) -> bool:
+    """A doubtful, oversized face on another face's chest is a print on a jumper."""
+
+    def on_chest_of(wearer: Detection) -> bool:
+        across, down = ((face.centre - wearer.centre) / wearer.size_px).tolist()
+        return abs(across) < 1 and 1.2 < down < 4 and face.size_px > 1.5 * wearer.size_px
+
+    return face.score < _SURE_SCORE and any(map(on_chest_of, others))
 
 
 def _nested(first: Detection, second: Detection) -> bool:
@@ -109,9 +120,9 @@ class Detector:
         return next((one for one in found if overlap(one.box, rough.box) > _SAME_FACE_IOU), None)
 
     def detect(self, picture: Picture, min_face_px: float = 0) -> list[Detection]:
-        """All faces of a still picture, largest first, down to `min_face_px` or a 48th of its longer side."""
+        """All faces of a still picture, largest first, down to `min_face_px` or a 64th of its longer side."""
         longer = max(picture.width, picture.height)
-        smallest = max(min_face_px, longer / 48, 24)
+        smallest = max(min_face_px, longer / 64, 24)
         scale, rough = SMALLEST_FACE_PX / smallest, list[Detection]()
         whole = (0, 0, picture.width, picture.height)
         # One pass finds faces of up to about 250 px; coarser ones find those that fill the picture.
@@ -123,7 +134,8 @@ class Detector:
             if any(one.size_px > 0.4 * longer and one.score > self.threshold for one in rough):
                 break
         refined = (self.refine(picture, one) for one in distinct(sorted(rough, key=lambda one: -one.score)))
-        return sorted(distinct([one for one in refined if one]), key=lambda one: -one.size_px)
+        faces = distinct([one for one in refined if one])
+        return sorted((one for one in faces if not is_print(one, faces)), key=lambda one: -one.size_px)
 
 
 def decode(outputs: list[Floats], width: int, threshold: float) -> tuple[Floats, Floats]:

@@ -7,13 +7,12 @@ import numpy as np
 from fitting import SURPRISES, fit_tail, fit_weights
 from pairs import Pairs
 
-from edgeface.matching.evidence import Stage, stage_name
+from edgeface.matching.evidence import TURNED_ENTRY, Stage, stage_name
 from edgeface.picture import Bools, Floats
 from edgeface.vision.quality import GRADES, Grade
 
 _FEW = 10
 _ROWS = 4000
-_TURNED_ENTRY = 0.3
 _POSED = ("london", "pointing04")
 """Cropped collections are mostly posed photos from one camera, so their weights are fitted on such."""
 
@@ -40,7 +39,7 @@ def _blocks(pairs: Pairs, columns: list[str], grade: Grade, left_out: int | None
         own = (entries.collections == collection) & (entries.folds != left_out)
         if not rows.any():
             continue
-        block, frontal = np.ix_(rows, own), entries.turns[own] < _TURNED_ENTRY
+        block, frontal = np.ix_(rows, own), entries.turns[own] < TURNED_ENTRY
         scores = np.stack([pairs.scores[name][block] for name in columns], axis=-1)
         same, sampled = pairs.same[block], pairs.sampled[block]
         # Exemplars have their mean from the sample, and it stands in for the pairs that were not compared.

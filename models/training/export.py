@@ -10,29 +10,46 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from .architectures import EMBEDDER_PX, STRIDES, DetectorNet, EmbedderNet
+from edgeface.vision.alignment import EMBEDDING_PX
+
+from .graft import NECKS, GraftedNet
+from .prune import PrunedNet
 
 _SMALLEST_QUANTIZED = 8192
 
 
 class _YunetLayout(nn.Module):
-    def __init__(self) -> None:
+    """A stride's four heads are joined into one of 16 channels, which is a whole block for onnxruntime."""
+
+    def __init__(self, yunet: onnx.GraphProto, weights: dict[str, Tensor]) -> None:
         super().__init__()
-        self.net = DetectorNet()
+        self.net = GraftedNet(yunet)
+        self.net.load_state_dict(weights)
+        self.net.settle()
+        feeds = {node.output[0]: node.input[0] for node in yunet.node}
+        self.heads = nn.ModuleList()
+        for level in range(len(NECKS)):
+            names = self.net.raw_heads[level :: len(NECKS)]
+            mixing, filtering = nn.Conv2d(64, 16, 1), nn.Conv2d(16, 16, 3, padding=1, groups=16)
+            for joined, parts in ((mixing, [feeds[name] for name in names]), (filtering, names)):
+                states = [self.net.convolutions[name].state_dict() for name in parts]
+                joined.load_state_dict(
+                    {key: torch.cat([state[key] for state in states]) for key in states[0]}
+                )
+            self.heads.append(nn.Sequential(mixing, filtering))
 
     def forward(self, luma: Tensor) -> list[Tensor]:
-        levels = [
-            level.permute(0, 2, 3, 1).reshape(1, -1, 15).split([1, 4, 10], 2) for level in self.net(luma)
-        ]
-        logits, boxes, points = zip(*levels, strict=True)
-        # The decoder takes sqrt(cls * obj), so both are the score.
-        return [*(logit.sigmoid() for logit in logits + logits), *boxes, *points]
+        values = self.net(luma)
+        maps = (head(values[neck]) for head, neck in zip(self.heads, NECKS, strict=True))
+        levels = (one.permute(0, 2, 3, 1).reshape(1, -1, 16).split([1, 1, 4, 10], 2) for one in maps)
+        classes, objects, boxes, points = zip(*levels, strict=True)
+        return [*(logits.sigmoid() for logits in classes + objects), *boxes, *points]
 
 
 class _LengthAsQuality(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.net = EmbedderNet()
+        self.net = PrunedNet()
 
     def forward(self, luma: Tensor) -> Tensor:
         direction: Tensor
@@ -57,10 +74,9 @@ def _trace(
     return onnx.load_from_string(file.getvalue())
 
 
-def detector(weights: dict[str, Tensor]) -> onnx.ModelProto:
-    module = _YunetLayout()
-    module.net.load_state_dict(weights)
-    names = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in STRIDES]
+def detector(weights: dict[str, Tensor], yunet: onnx.GraphProto) -> onnx.ModelProto:
+    module = _YunetLayout(yunet, weights)
+    names = [output.name for output in yunet.output]
     axes = {name: {1: f"cells_{name.partition('_')[2]}"} for name in names}
     return _trace(module, 128, names, {"luma": {2: "height", 3: "width"}, **axes})
 
@@ -68,7 +84,7 @@ def detector(weights: dict[str, Tensor]) -> onnx.ModelProto:
 def embedder(weights: dict[str, Tensor]) -> onnx.ModelProto:
     module = _LengthAsQuality()
     module.net.load_state_dict(weights)
-    model = _trace(module, EMBEDDER_PX, ["embedding"], {})
+    model = _trace(module, EMBEDDING_PX, ["embedding"], {})
     _store_as_int8(model.graph)
     return model
 
@@ -96,9 +112,10 @@ def main() -> None:
     parser.add_argument("net", choices=["detector", "embedder"])
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("out", type=Path)
+    parser.add_argument("--yunet", type=Path, help="the published file, for the detector")
     args = parser.parse_args()
     weights = torch.load(args.checkpoint, map_location="cpu")["net"]
-    model = detector(weights) if args.net == "detector" else embedder(weights)
+    model = detector(weights, onnx.load(args.yunet).graph) if args.net == "detector" else embedder(weights)
     onnx.checker.check_model(model)
     onnx.save(model, args.out)
 

@@ -110,8 +110,3 @@ class Morphs:
         past_crop |= down < -uniform(count, 0.65, 1.2)
         kind = uniform(count)
         return ~((past_parent & (kind < 0.2)) | (past_crop & (kind > 0.72)))
-
-    def real(self) -> Tensor:
-        """Every crop as it is."""
-        inside = axis(CROP_PX).abs() < _VIEW
-        return self._images[:, :, inside][:, :, :, inside].float()

@@ -4,7 +4,7 @@ import pytest
 from edgeface.bundle.contents import shipped_calibration
 from edgeface.matching import evidence
 
-EXPONENTIAL = evidence.Stage({"sface": 1.0}, 0.0, 0.0, [1.0, 5.0, 8.0], [1.0, 5.0, 8.0])
+EXPONENTIAL = evidence.Stage({"sface": 1.0}, 0.0, 0.0, [1.0, 5.0, 8.0], [1.0, 5.0, 8.0], 0.0)
 
 
 @pytest.mark.parametrize(("people", "photos"), [(1, 1), (10, 1), (10, 8), (50, 3)])
@@ -37,7 +37,7 @@ def test_verdicts(ratios, flaw, status, reason):
 @pytest.mark.parametrize("nets", ["opencv", "embedded"])
 def test_every_shipped_stage_asks_more_of_larger_galleries_and_lower_rates(nets):
     calibration = shipped_calibration(nets)
-    assert len(calibration.stages) == 3 + 4 * len(calibration.normalisers) and len(calibration.held_out) == 2
+    assert len(calibration.stages) == 5 + 6 * len(calibration.normalisers) and len(calibration.held_out) == 2
     for grades in calibration.stages.values():
         for stage in grades.values():
             assert stage.threshold(1e-3, 1) < stage.threshold(1e-3, 100) < stage.threshold(1e-6, 10_000)

@@ -279,3 +279,33 @@ def test_the_console_s_view_has_nodes_on_the_face_and_the_race(recognizer, visit
     x, y, width, height = view.box
     assert np.abs(np.mean(view.nodes, axis=0) - (x + width / 2, y + height / 2)).max() < 0.2 * width
     assert view.situation.startswith("front") and len(view.race["005"]) == 20
+
+
+@pytest.mark.parametrize("hidden", [{"size_px": (38,)}, {"views": ("left_profile",), "size_px": (56,)}])
+def test_a_stranger_who_is_never_clear_does_not_inherit_a_name(recognizer, visit, hidden):
+    walk = [(0.3, 0.45), (0.3, 0.45), (0.7, 0.45)]
+    resident = visit("001", 0, 1.5, size_px=(56,), path=walk[:1])
+    events = play(
+        recognizer,
+        resident,
+        visit("003", 2, 5, path=walk, **hidden),
+        view=ViewSettings(zones={"in": RIGHT_HALF}),
+    )
+    named = [event for event in events if event.person]
+    assert story(named) == [("identified", "001"), ("left", "001")] and named[1].frame / 15 < 4
+
+
+def test_noise_does_not_make_a_blurred_resident_unknown(recognizer, visit):
+    events = play(recognizer, visit("002", 0, 3, blur_px=(6,)), noise=5, size=(320, 240))
+    assert "unknown" not in [event.type for event in events]
+
+
+def test_a_stranger_hidden_for_a_second_is_reported_once(recognizer, visit):
+    events = play(recognizer, visit("007", path=[(0.15, 0.4)]), visit("007", 3.0, path=[(0.85, 0.5)]))
+    assert story(events) == [("unknown", None), ("left", "unknown")]
+
+
+def test_a_portrait_on_the_wall_gives_way_to_its_person(recognizer, visit):
+    wall = visit("001", 0, 14, path=[(0.2, 0.3)], size_px=(60,), sway=0)
+    events = play(recognizer, wall, visit("001", 11, 2, path=[(0.7, 0.5)]), fps=8)
+    assert [event.box[0] > 320 for event in events if event.type == "identified"] == [False, True]

@@ -58,7 +58,7 @@ def compile_modelset(
     """Compile a set, or add the people to `base` (4.4.4); `advance` is called after each situation.
 
     A person's mirror image is a further model, in the situations that have a mirror image. In a merge,
-    the gallery situation joins that of `base`, and so does each situation whose name `base` has.
+    the situation most like the gallery situation of `base` joins it, and so does each whose name `base` has.
     """
     people = {person: index for index, person in enumerate(sorted({sample.person for sample in samples}))}
     first_model = base.models if base else 0
@@ -76,6 +76,8 @@ def compile_modelset(
         )
 
     names = sorted(members, key=lambda name: _oddness([crop for _, crop in members[name]]))
+    if base and not unlabeled:  # A site's camera may be as frontal and even as its portraits.
+        names.sort(key=lambda name: _unlike(base, [crop for _, crop in members[name]]))
     twins = _mirror_situations(members) if mirror else {}
     known = {situation.name: situation for situation in base.situations} if base else {}
     situations = dict(known)
@@ -231,6 +233,14 @@ def _oddness(crops: Sequence[Crop]) -> float:
     turn = np.mean([abs(alignment.yaw(crop.points)) for crop in crops])
     uneven = shading.std() + np.abs(shading - shading[:, ::-1]).mean()
     return float(turn + uneven - 2 * min(_detail(crops), 0.04))
+
+
+def _unlike(base: ModelSet, crops: Sequence[Crop]) -> float:
+    """How far a situation looks from the gallery situation of `base`."""
+    gaps = np.mean([look(crop.view()) for crop in crops[:16]], axis=0) - np.atleast_2d(
+        base.situations[0].look
+    )
+    return float((gaps**2 / (np.diag(base.look_scatter) + 1e-3)).sum(axis=1).min())
 
 
 def _mirror_situations(members: dict[str, list[tuple[int, Crop]]]) -> dict[str, str]:

@@ -193,7 +193,8 @@ class Visits:
         with self._watch("detect"):
             detector = self._recognizer.describer.detector
             face = track.face if track.first_s == now_s else detector.refine(picture, track.face)
-        if face is None or face.size_px < 0.9 * self._view.min_face_px:
+        others = [other.track.face for other in self._visits if visit.status == "undecided"]
+        if face is None or face.size_px < 0.9 * self._view.min_face_px or is_print(face, others):
             track.retract()
             return
         track.face = visit.checked = face

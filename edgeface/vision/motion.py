@@ -8,7 +8,7 @@ from edgeface.picture import Bytes, Floats
 COLUMNS, ROWS = 80, 60
 _SAMPLES = 4
 _MIN_STEP = 5.0
-_NOISE_STEPS = 7.0
+_NOISE_STEPS = 8.5
 
 
 class MotionGate:

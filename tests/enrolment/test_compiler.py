@@ -11,8 +11,9 @@ from edgeface.matching import decoder
 from edgeface.matching.ranklists import RankLister, RankSettings
 from edgeface.vision.detection import Detector
 from edgeface.vision.nets import Net
-from edgeface.vision.netsets import load_nets
+from edgeface.vision.netsets import YUNET
 from edgeface.vision.photos import read_photo
+from edgeface.vision.prepare import prepare_yunet
 
 # Opaque labels, in an order that would mislead a compiler that read them.
 LABELS = {
@@ -25,10 +26,9 @@ LABELS = {
 
 
 @pytest.fixture(scope="module")
-def halves(data):
+def halves(data, opencv_models):
     """Samples of 24 model people, and of 16 others."""
-    nets = load_nets("embedded")
-    detector, samples = Detector(Net(nets.detector.tobytes()), nets.threshold), []
+    detector, samples = Detector(Net(prepare_yunet((opencv_models / YUNET.name).read_bytes())), 0.6), []
     for person in sorted(path for path in (data / "london").iterdir() if path.is_dir())[:40]:
         for label, view in LABELS.items():
             picture = read_photo(person / f"neutral_{view}.jpg")

@@ -95,8 +95,10 @@ def test_tags_rank_the_conditions_of_the_person_s_photos(bundle_of, data, tmp_pa
     for condition in ("neutral", "smiling"):
         (tmp_path / "sitter" / condition).mkdir(parents=True)
         shutil.copy(data / "london" / "001" / f"{condition}_front.jpg", tmp_path / "sitter" / condition)
-    mirrored = np.asarray(Image.open(data / "london" / "001" / "smiling_front.jpg"))[:, ::-1]
-    assert edgeface.Recognizer(bundle_of(tmp_path)).identify(mirrored)[0].tags == ("smiling", "neutral")
+    recognizer = edgeface.Recognizer(bundle_of(tmp_path))
+    for tags in (("smiling", "neutral"), ("neutral", "smiling")):
+        tilted = Image.open(data / "london" / "001" / f"{tags[0]}_front.jpg").reduce(2).rotate(8)
+        assert recognizer.identify(np.asarray(tilted))[0].tags == tags
 
 
 def test_every_clip_gives_exactly_its_one_right_decision(clips_bundle, data):

@@ -69,7 +69,10 @@ def test_our_decoder_agrees_with_opencv_s(data, opencv_models):
     )[1]
     detector = Detector(Net(prepare_yunet((opencv_models / YUNET.name).read_bytes())), 0.6)
     (face,) = detector.scan(read_photo(path), (0, 0, 450, 450), 1.0)
-    np.testing.assert_allclose(np.concatenate([face.box, face.points.ravel()]), theirs[0, :14], atol=3)
+    # We average the cells that see a face, where OpenCV keeps the best one.
+    ours = np.concatenate([face.box, face.points.ravel()])
+    assert np.abs(ours - theirs[0, :14]).max() < 0.04 * face.size_px
+    assert face.score == pytest.approx(theirs[0, 14], abs=0.01)
     assert alignment.yaw(face.points) < -0.5
 
 

@@ -151,7 +151,7 @@ def load_config(path: Path | None) -> Config:
                 checked(polygon, Polygon, f"cameras.{name}.zones.{zone}")
             checked(camera, CameraSettings, f"cameras.{name}")
             if "source" in camera and not re.match(r"[A-Za-z]+:|\d+\Z", camera["source"]):
-                camera["source"] = str(folder / Path(camera["source"]).expanduser())
+                camera["source"] = str(folder / os.path.expanduser(camera["source"]))  # noqa: PTH111 - never raises
         return checked(tables, Config, "", folder)
     except EdgefaceError as error:
         raise EdgefaceError(f"{path}: {error}") from None
@@ -163,7 +163,7 @@ def checked(value: Any, kind: type[T] | Any, key: str, folder: Path = Path()) ->
     def to_path(_: type, text: Any) -> Path:
         if not isinstance(text, str | Path):
             raise TypeError(f"Expected a path, got `{type(text).__name__}`")
-        return folder / Path(text).expanduser()
+        return folder / os.path.expanduser(text)  # noqa: PTH111 - never raises
 
     try:
         result: T = msgspec.convert(value, kind, dec_hook=to_path)

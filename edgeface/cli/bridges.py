@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.options import ConfigOption, ControlOption, EventsOption, KeyOption, overridden
+from edgeface.cli.options import (
+    ConfigOption,
+    ControlOption,
+    EventsOption,
+    KeyOption,
+    device_config,
+    overridden,
+)
 
 app = typer.Typer()
 
@@ -40,7 +47,7 @@ def mqtt(
     require_extra("mqtt")
     from edgeface.bridges.mqtt import remove_device, serve
 
-    file = load_config(config)
+    file = load_config(device_config(config) if remove else config)
     settings = overridden(
         file.mqtt or MqttSettings(),
         host=host,
@@ -72,7 +79,6 @@ def console(
     config: ConfigOption = None,
 ) -> None:
     """Serve a read-only page that shows what the cameras see, and why a face is or is not named."""
-    from edgeface.cli.options import device_config
     from edgeface.config import ConsoleSettings, load_config
     from edgeface.service.lifecycle import start_logging
     from edgeface.service.parts import require_extra

@@ -54,7 +54,7 @@ def forget(
     person: Annotated[str, typer.Argument(help="The name of their folder.")],
     bundle: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="A bundle to take them out of; by default the installed one."),
+        typer.Option(metavar="FILE", help="A bundle to take them out of, beside the installed one."),
     ] = None,
     journal: Annotated[Path | None, typer.Option(metavar="FILE", help="By default the worker's.")] = None,
     config: ConfigOption = None,
@@ -65,6 +65,8 @@ def forget(
     from edgeface.cli.forgetting import Forgetting
     from edgeface.config import load_config
 
+    if journal is not None:
+        journal.stat()  # A mistyped journal must not pass for an empty one.
     settings = load_config(device_config(config))
     settings = replace(settings, journal=overridden(settings.journal, path=journal))
     Forgetting(person, settings).run(bundle or [])

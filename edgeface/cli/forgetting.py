@@ -33,8 +33,10 @@ class Forgetting:
     def run(self, bundles: Sequence[Path]) -> None:
         """The worker must let go of them first, or it would name them in the journal and broker again."""
         steps: list[Callable[[], None]] = [partial(self._bundle, path) for path in bundles]
+        if not bundles or self._settings.bundle.exists():
+            steps.append(self._installed)
         failures = []
-        for step in [*(steps or [self._installed]), self._cache, self._worker, self._journal, self._broker]:
+        for step in [*steps, self._cache, self._worker, self._journal, self._broker]:
             try:
                 step()
             except (EdgefaceError, OSError) as error:

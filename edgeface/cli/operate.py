@@ -88,12 +88,22 @@ def doctor(config: ConfigOption = None) -> None:
     from edgeface.config import load_config
     from edgeface.service.doctor import checks
     from edgeface.service.ownership import SERVICE_USER, become_service
+    from edgeface.service.parts import require_extra
 
     path, failures = device_config(config), 0
     user = f", as the user {SERVICE_USER}" if path and path.exists() and become_service(path.parent) else ""
     settings = load_config(path)
     typer.echo(f"ok    settings: {path or 'the defaults'}{user}")
-    for name, check in checks(settings, path):
+
+    def broker() -> str:
+        require_extra("mqtt")
+        from edgeface.bridges.broker import Broker
+
+        assert settings.mqtt is not None
+        with Broker(settings.mqtt):
+            return f"{settings.mqtt.host} accepts us"
+
+    for name, check in [*checks(settings, path), *([("broker", broker)] if settings.mqtt else [])]:
         try:
             typer.echo(f"ok    {name}: {check()}")
         except EdgefaceError as error:

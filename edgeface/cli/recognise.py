@@ -121,10 +121,13 @@ def replay(
                 yield frame
                 writer.write(annotation.annotate(frame.picture, visits.views(), camera.zones), frame.stream_s)
 
+    number = 0
     with closing(frames()) as stream:
         for number, event in enumerate(replay(visits, stream, time.time()), 1):
             event = msgspec.structs.replace(event, id=f"replay-{number}", start="replay", seq=number)
             print_json(event) if as_json else print_text(describe(event))
+    if not number:
+        typer.echo("no events: no face stayed in view for half a second", err=True)
 
 
 def _describe(face: "Face") -> str:

@@ -1,6 +1,7 @@
 """From the text that names a source to its frames."""
 
 import logging
+import math
 import re
 import shlex
 import time
@@ -31,15 +32,19 @@ class Source:
     _read: _Reader
     _rotate: int
     _label: str
+    _timeout_s: float = math.inf
 
     def __iter__(self) -> Generator[Frame, None, None]:
-        first_s = None
+        first_s = last_s = None
         try:
             with closing(self._read()) as frames:
                 for frame in frames:
                     if self.live:  # MJPEG and pipes carry no times, and a camera's own are often wrong.
                         now_s = time.monotonic()
-                        first_s = first_s or now_s
+                        if now_s - (last_s or now_s) > self._timeout_s:
+                            # What queued meanwhile would pass for new. Opening the source again sheds it.
+                            raise SourceError("reading stalled, so its waiting frames are too old")
+                        first_s, last_s = first_s or now_s, now_s
                         frame = replace(frame, stream_s=now_s - first_s)
                     if self._rotate:
                         frame = replace(frame, picture=rotated(frame.picture, self._rotate))
@@ -54,9 +59,15 @@ def open_source(source: str | Path, settings: CameraSettings | None = None) -> S
     scheme, _, rest = text.partition(":")
     scheme = scheme.lower()
     if scheme in ("rtsp", "rtsps", "http", "https") and rest.startswith("//"):
-        return Source(True, _network(scheme, rest, settings), settings.rotate, f"the {scheme.upper()} stream")
+        return Source(
+            True,
+            _network(scheme, rest, settings),
+            settings.rotate,
+            f"the {scheme.upper()} stream",
+            settings.timeout_s,
+        )
     if scheme in ("picam", "jetson", "command") and rest:
-        return Source(True, _program(scheme, rest, settings), settings.rotate, scheme)
+        return Source(True, _program(scheme, rest, settings), settings.rotate, scheme, settings.timeout_s)
     if "://" in text:
         raise EdgefaceError("that kind of URL is not a source; use rtsp://, rtsps://, http:// or https://")
     path = Path(text)
@@ -66,11 +77,11 @@ def open_source(source: str | Path, settings: CameraSettings | None = None) -> S
         or path.is_char_device()
     ):
         device = f"/dev/video{text}" if text.isdecimal() else text
-        return Source(True, _usb(device, settings), settings.rotate, device)
+        return Source(True, _usb(device, settings), settings.rotate, device, settings.timeout_s)
     if path.is_dir():
         return Source(False, partial(_folder, path, settings.fps), settings.rotate, text)
     if not path.exists():
-        shown = "the source" if "@" in text else text
+        shown = "the source" if "@" in text or "?" in text else text
         raise EdgefaceError(f"{shown}: no such file; name a video, a folder of images, a device or a URL")
     # A playlist in a video's clothes must not reach the network.
     read = partial(

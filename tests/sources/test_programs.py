@@ -2,6 +2,7 @@ import itertools
 import os
 import shlex
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -77,3 +78,12 @@ def test_a_silent_program_times_out_and_is_ended_with_its_children(tmp_path):
         next(frames)
     command_line = Path(f"/proc/{(tmp_path / 'child').read_text().strip()}/cmdline")
     assert until(lambda: not (command_line.exists() and command_line.read_bytes()))
+
+
+def test_frames_that_queued_during_a_stall_are_never_read():
+    settings = CameraSettings(width=64, height=64, pixel_format="gray", timeout_s=0.5)
+    frames = iter(open_source("command:cat /dev/zero", settings))
+    next(frames)
+    time.sleep(0.6)
+    with pytest.raises(SourceError, match="too old"):
+        next(frames)

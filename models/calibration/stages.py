@@ -1,7 +1,7 @@
 """One stage for each set of sources and grade of view."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from fitting import SURPRISES, fit_tail, fit_weights
@@ -13,8 +13,8 @@ from edgeface.vision.quality import GRADES, Grade
 
 _FEW = 10
 _ROWS = 4000
-_POSED = ("london", "pointing04")
-"""Cropped collections are mostly posed photos from one camera, so their weights are fitted on such."""
+_SPIKES_SHARE = 0.1
+"""About what regression leaves to spikes beside the other channels, of their weight alone."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,24 @@ def _weights(blocks: list[Block]) -> tuple[Floats, float]:
     return fit_weights(genuine, np.vstack(kept), np.concatenate(counts))
 
 
+def _pooled_weights(blocks: list[Block], sources: list[str]) -> tuple[Floats, float]:
+    """Add the sources' own log-likelihood ratios, and fit only the scale of the sum.
+
+    Cropped collections are mostly posed photos in hard light, where exemplars do best. We have none to fit on.
+    """
+
+    def along(direction: Floats) -> tuple[float, float]:
+        weight, bias = _weights(
+            [replace(block, scores=block.scores @ direction[:, None]) for block in blocks]
+        )
+        return float(weight[0]), bias
+
+    alone = np.array([along(axis)[0] for axis in np.eye(len(sources), dtype=np.float32)], np.float32)
+    alone[np.array(sources) == "spikes"] *= _SPIKES_SHARE
+    scale, bias = along(alone)
+    return scale * alone, bias
+
+
 def _both_turned(blocks: list[Block], weights: Floats) -> float:
     """The least correction that brings the top of turned pairs down to that of the others, in each collection."""
     needed = 0.0
@@ -90,9 +108,7 @@ def _grades(pairs: Pairs, sources: list[str], whole: bool, left_out: int | None)
     stages, both_turned = {}, 0.0
     for grade in sorted(GRADES, key=lambda one: one != "turned"):
         blocks = _blocks(pairs, columns, grade, left_out)
-        weights, bias = _weights(
-            [block for block in blocks if block.collection in _POSED] if whole else blocks
-        )
+        weights, bias = _pooled_weights(blocks, sources) if whole and len(sources) > 1 else _weights(blocks)
         both_turned = _both_turned(blocks, weights) if grade == "turned" else both_turned
         offset = max(float(block.mean @ weights) for block in blocks if block.strangers.sum() > 100)
         tail = fit_tail([block.scores[block.strangers] @ weights + bias for block in blocks])

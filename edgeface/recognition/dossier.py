@@ -23,7 +23,8 @@ from edgeface.vision.quality import Grade, Quality
 _LOOKS = 4
 _GRADE_SHARES: dict[Grade, float] = {"clear": 0.8, "turned": 0.1, "poor": 0.1}
 _GRADE_WEIGHTS: dict[Grade, float] = {"clear": 1.0, "turned": 0.2, "poor": 0.1}
-_FIRST_SHARE = 0.7
+_PARTS = (0.3, 0.25, 0.2, 0.15)
+"""Of a grade's share, for its first looks. A face that approaches gives its best views last."""
 _BETTER = 1.2
 # Cosines between the cheapest embeddings of two views.
 _NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.33
@@ -46,7 +47,7 @@ class Look:
 
     @property
     def weight(self) -> float:
-        return _GRADE_WEIGHTS[self.quality.grade] * self.quality.merit**2 + 1e-9
+        return _GRADE_WEIGHTS[self.quality.grade] * self.quality.merit**4 + 1e-9
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,7 @@ class Dossier:
             return False
         if not (clear or insist) or (now_s - self._looked_s < 2 * _LOOK_PERIOD_S and self._doubt is None):
             return False
-        look, self._looked_s = self._look(view, _FIRST_SHARE), now_s
+        look, self._looked_s = self._look(view, _PARTS[0]), now_s
         ratio = float(look.assessment.evidence.ratios[person])
         if ratio >= look.threshold:
             self.verified_s = now_s
@@ -236,7 +237,8 @@ class Dossier:
         if part is None:
             earlier = self._attempts[grade]
             self._attempts[grade] += 1
-            part = (1 - _FIRST_SHARE) / (earlier * (earlier + 1)) if earlier else _FIRST_SHARE
+            beyond = earlier - len(_PARTS) + 1
+            part = (1 - sum(_PARTS)) / (beyond * (beyond + 1)) if beyond > 0 else _PARTS[earlier]
         share = _GRADE_SHARES[grade] * part
         description = recognizer.describer.describe(
             view.picture, view.face, glance=view.glance, watch=self._watch

@@ -66,7 +66,7 @@ class Quality:
     @property
     def merit(self) -> float:
         """From 0 to 1: orders the views of one face."""
-        parts = (self.size_px / 90, self.sharpness / 0.5, self.brightness / 70, self.score / 0.9)
+        parts = (self.size_px / 112, self.sharpness / 0.5, self.brightness / 70, self.score / 0.9)
         return float(np.minimum(parts, 1).prod() * np.exp(-(self.yaw**2)))
 
     def _lack(self, level: int) -> str | None:

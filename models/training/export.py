@@ -25,14 +25,14 @@ class _YunetLayout(nn.Module):
         super().__init__()
         self.net = GraftedNet(yunet)
         self.net.load_state_dict(weights)
-        self.net.settle()
+        self.net.rest.settle()
         feeds = {node.output[0]: node.input[0] for node in yunet.node}
         self.heads = nn.ModuleList()
         for level in range(len(NECKS)):
-            names = self.net.raw_heads[level :: len(NECKS)]
+            names = self.net.rest.raw_heads[level :: len(NECKS)]
             mixing, filtering = nn.Conv2d(64, 16, 1), nn.Conv2d(16, 16, 3, padding=1, groups=16)
             for joined, parts in ((mixing, [feeds[name] for name in names]), (filtering, names)):
-                states = [self.net.convolutions[name].state_dict() for name in parts]
+                states = [self.net.rest.convolutions[name].state_dict() for name in parts]
                 joined.load_state_dict(
                     {key: torch.cat([state[key] for state in states]) for key in states[0]}
                 )

@@ -34,8 +34,21 @@ class GraftedNet(nn.Module):
         first = self.stem[0]
         assert isinstance(first, nn.Conv2d)
         first.weight.data[2:] -= first.weight.data[2:].mean((2, 3), keepdim=True)
+        self.rest = YunetCopy(yunet, JOINT)
+
+    def forward(self, luma: Tensor) -> dict[str, Tensor]:
+        values: dict[str, Tensor] = self.rest(self.stem(luma))
+        return values
+
+
+class YunetCopy(nn.Module):
+    """From the tensor named `start` to each later one, by name, up to the heads' raw maps."""
+
+    def __init__(self, yunet: onnx.GraphProto, start: str) -> None:
+        super().__init__()
         weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in yunet.initializer}
-        known, self._nodes, self.convolutions = {JOINT}, [], nn.ModuleDict()
+        self._start = start
+        known, self._nodes, self.convolutions = {start}, [], nn.ModuleDict()
         for node in yunet.node:
             if node.op_type != "Transpose" and node.input[0] in known:
                 known.add(node.output[0])
@@ -48,13 +61,13 @@ class GraftedNet(nn.Module):
         """In the order of YuNet's outputs."""
 
     def settle(self) -> None:
-        """Fold the learned changes into plain convolutions, for export."""
+        """Fold the learned changes into plain convolutions, once training is over."""
         for name, layer in list(self.convolutions.items()):
             assert isinstance(layer, _Copied)
             self.convolutions[name] = layer.plain()
 
-    def forward(self, luma: Tensor) -> dict[str, Tensor]:
-        values = {JOINT: self.stem(luma)}
+    def forward(self, first: Tensor) -> dict[str, Tensor]:
+        values = {self._start: first}
         for node in self._nodes:
             x, name = values[node.input[0]], node.output[0]
             match node.op_type:
@@ -79,7 +92,8 @@ class _Copied(nn.Module):
 
     def __init__(self, node: onnx.NodeProto, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        self._groups = next(helper.get_attribute_value(one) for one in node.attribute if one.name == "group")
+        attributes = {one.name: helper.get_attribute_value(one) for one in node.attribute}
+        self._groups, self._stride = attributes["group"], attributes["strides"][0]
         self.register_buffer("weight", weight)
         self.register_buffer("bias", bias)
         self.change, self.shift = (
@@ -88,11 +102,13 @@ class _Copied(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.conv2d(x, *self._changed(), padding=self.weight.shape[-1] // 2, groups=self._groups)
+        return functional.conv2d(
+            x, *self._changed(), self._stride, self.weight.shape[-1] // 2, 1, self._groups
+        )
 
     def plain(self) -> nn.Conv2d:
         outputs, inputs, kernel, _ = self.weight.shape
-        layer = nn.Conv2d(inputs * self._groups, outputs, kernel, padding=kernel // 2, groups=self._groups)
+        layer = nn.Conv2d(inputs * self._groups, outputs, kernel, self._stride, kernel // 2, 1, self._groups)
         layer.load_state_dict(dict(zip(("weight", "bias"), self._changed(), strict=True)))
         return layer
 

@@ -87,7 +87,6 @@ class Trainer:
         self._born = time.monotonic()
         self._args, self._rate = args, rate
         torch.manual_seed(args.seed)
-        torch.backends.cudnn.benchmark = True
         self.net = make().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
         matrices, others = [], []
         for name, parameter in self.net.named_parameters():

@@ -28,16 +28,18 @@ class Morphs:
 
     def __init__(self, crops: list[Record]) -> None:
         points = np.stack([crop.faces[0, POINTS].reshape(5, 2) for crop in crops]) * 2 / CROP_PX - 1
-        images = np.stack([crop.image for crop in crops])
         extents = np.stack([crop.extent for crop in crops]) * np.float32(CROP_PX / 2)
         extents[:, :, 2] = extents[:, :, 2] * 2 / CROP_PX + extents[:, :, :2].sum(2)
         yaw = points[:, 2, 0] - points[:, [0, 1, 3, 4], 0].mean(1)
         turn = yaw < 0
-        images[turn] = images[turn, :, ::-1]
         points[turn] = points[turn][:, MIRRORED_POINTS] * [-1, 1]
         extents[turn, :, 0] *= -1
         order = np.argsort(np.abs(yaw))
-        self._images = torch.tensor(images[order], device=DEVICE).flip(3).permute(0, 3, 1, 2)
+        images = [torch.from_numpy(crops[index].image).to(DEVICE) for index in order]
+        images = [
+            one.flip(1, 2) if turned else one.flip(2) for one, turned in zip(images, turn[order], strict=True)
+        ]
+        self._images = torch.stack(images).permute(0, 3, 1, 2)
         self._points = torch.tensor(points[order], device=DEVICE)
         self._extents = torch.tensor(extents[order], device=DEVICE)
         weights = torch.tensor([crops[index].weight for index in order], device=DEVICE).float()

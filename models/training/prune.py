@@ -1,4 +1,4 @@
-"""The embedder's starting point: SFace on luma, with a third of its channels and ReLU for PRelu.
+"""The embedder's starting point: SFace on luma, with two fifths of its channels and ReLU for PRelu.
 
 Layer by layer, the channels that best predict the next layer are kept, and each 1x1 convolution is
 solved by least squares to give SFace's own values from what the pruned layers before it really give.
@@ -15,7 +15,7 @@ from .layers import conv
 
 _REPLACED = 4
 """SFace's layers at full resolution, which one strided 5x5 convolution stands in for."""
-_WIDTHS = (32, 32, 80, 80, 176, 176, 176, 176, 176, 176, 288, 224)
+_WIDTHS = (32, 48, 96, 96, 208, 208, 208, 208, 208, 208, 352, 256)
 _STRIDES = (1, 2, 1, 2, 1, 1, 1, 1, 1, 2, 1)
 _PLACES = 7 * 7
 _ROWS = 40_000

@@ -3,18 +3,15 @@
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
 from torch import Tensor
 from torch.nn import functional
-
-from edgeface.vision.nets import Net
-from edgeface.vision.prepare import prepare_yunet
+from torch.utils.data import DataLoader
 
 from . import degrade, loop
 from .degrade import sometimes, uniform
-from .graft import JOINT, NECKS, GraftedNet
+from .graft import JOINT, NECKS, GraftedNet, YunetCopy
 from .loop import DEVICE, Losses
 from .windows import Windows
 
@@ -52,36 +49,34 @@ def answers(ours: list[Tensor], theirs: list[Tensor]) -> Losses:
 def main() -> None:
     parser = loop.arguments(__doc__, batch=16)
     parser.add_argument("--yunet", type=Path, required=True, help="the published file")
+    parser.add_argument("--loaders", type=int, default=0, help="processes that cut windows; for a GPU")
     args = parser.parse_args()
-    model = onnx.load_from_string(prepare_yunet(args.yunet.read_bytes()))
-    trainer = loop.Trainer(partial(GraftedNet, model.graph), args, rate=1e-2, decay=0.0)
-    net = trainer.net
+    yunet = onnx.load(args.yunet).graph
+    trainer = loop.Trainer(partial(GraftedNet, yunet), args, rate=1e-2, decay=0.0)
+    net, teacher = trainer.net, YunetCopy(yunet, yunet.input[0].name)
     assert isinstance(net, GraftedNet)
-    wanted = [JOINT, *NECKS, *net.raw_heads]
-    model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(name) for name in wanted)
-    teacher, batches = Net(model.SerializeToString()), iter(Windows(args.data, args.batch, trainer.seed))
+    teacher.settle()
+    teacher.requires_grad_(False).to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    windows = Windows(args.data, args.batch, trainer.seed)
+    batches = iter(DataLoader(windows, batch_size=None, num_workers=args.loaders))
 
     def losses() -> Losses:
         settled = trainer.progress > _STEM_ONLY
-        luma, inside, _ = next(batches)
-        colour = (luma * inside).expand(-1, 3, -1, -1).float().contiguous().numpy()
-        seen = zip(*(teacher.run(window[None], wanted) for window in colour), strict=True)
-        joint, *theirs = (torch.tensor(np.concatenate(parts), device=DEVICE) for parts in seen)
-        view, hard = luma.float().to(DEVICE), len(luma) // 4 if settled else 0
+        view, inside = (part.to(DEVICE).float() for part in next(batches))
+        theirs = teacher((view * inside).expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last))
+        hard = len(view) // 4 if settled else 0
         if hard:
             soft = degrade.soften(
                 degrade.relight(view[:hard], 0.4, 5), sometimes(0.3, 1.5 * uniform(hard) ** 2)
             )
             view[:hard] = degrade.record(soft, 0.5)
-        view = (view * inside.to(DEVICE)).contiguous(memory_format=torch.channels_last)
+        view = (view * inside).contiguous(memory_format=torch.channels_last)
         if not settled:
-            return {"loss": _error(net.stem(view), joint)}
+            return {"loss": _error(net.stem(view), theirs[JOINT])}
         values = net(view)
-        stem = _error(values[JOINT][hard:], joint[hard:])
-        necks = torch.stack(
-            [_error(values[name], own) for name, own in zip(NECKS, theirs, strict=False)]
-        ).mean()
-        terms = answers([values[name] for name in net.raw_heads], theirs[len(NECKS) :])
+        stem = _error(values[JOINT][hard:], theirs[JOINT][hard:])
+        necks = torch.stack([_error(values[name], theirs[name]) for name in NECKS]).mean()
+        terms = answers(*([maps[name] for name in teacher.raw_heads] for maps in (values, theirs)))
         loss = stem + 2 * necks + terms["score"] + terms["box"] + 12 * terms["points"]
         return {"loss": loss, "stem": stem, "necks": necks, **terms}
 

@@ -12,9 +12,8 @@ from torch import Tensor
 from edgeface.picture import Bytes, Floats
 
 from . import loop, records
-from .records import BOX, COLUMNS, CONFIRMED, CROP_PX, IGNORED, MIRRORED_POINTS, POINTS, SCORE, Record
+from .records import BOX, CONFIRMED, CROP_PX, MIRRORED_POINTS, POINTS, SCORE, Record
 
-MOST_FACES = 24
 _SIZES = (128, 96, 128, 256)
 _LARGEST_ENLARGEMENT = 3.0
 
@@ -46,8 +45,8 @@ def _warp(image: Bytes, matrix: Floats, size: int, border: int) -> Bytes:
     return np.asarray(cv2.warpAffine(image, matrix, (size, size), borderMode=border), np.uint8)
 
 
-class Windows(torch.utils.data.IterableDataset[tuple[Tensor, Tensor, Tensor]]):
-    """Endless batches of luma, of which pixels are not padding, and of faces (n, MOST_FACES, COLUMNS)."""
+class Windows(torch.utils.data.IterableDataset[tuple[Tensor, Tensor]]):
+    """Endless batches of luma, and of which pixels are not padding."""
 
     def __init__(self, folders: list[Path], batch: int, seed: int) -> None:
         def read(kind: str, *sources: str) -> list[Record]:
@@ -74,7 +73,7 @@ class Windows(torch.utils.data.IterableDataset[tuple[Tensor, Tensor, Tensor]]):
         turned = 3 if face[SCORE] > CONFIRMED and eyes_apart < 0.25 * size else 1
         return float(min(size / 48, 1.3) ** 2 * (size > 14) * turned / len(scene.faces) ** 0.25)
 
-    def __iter__(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
         worker = torch.utils.data.get_worker_info()
         number = worker.id if worker else 0
         cv2.setNumThreads(0)
@@ -82,10 +81,10 @@ class Windows(torch.utils.data.IterableDataset[tuple[Tensor, Tensor, Tensor]]):
         for turn in count(number):
             size = _SIZES[turn % len(_SIZES)]
             windows = [self._window(size) for _ in range(self._batch // 4 if size > 128 else self._batch)]
-            luma, inside, faces = (torch.from_numpy(np.stack(part)) for part in zip(*windows, strict=True))
-            yield luma[:, None], inside[:, None], faces
+            luma, inside = (torch.from_numpy(np.stack(part)) for part in zip(*windows, strict=True))
+            yield luma[:, None], inside[:, None]
 
-    def _window(self, size: int) -> tuple[Bytes, Bytes, Floats]:
+    def _window(self, size: int) -> tuple[Bytes, Bytes]:
         kind = self._random.random()
         if kind < 0.5:
             image, inside, faces = self._round_a_face(size)
@@ -96,18 +95,12 @@ class Windows(torch.utils.data.IterableDataset[tuple[Tensor, Tensor, Tensor]]):
         centres = (faces[:, :2] + faces[:, 2:4]) / 2
         reach = _sizes(faces)[:, None] / 2
         faces = faces[((centres > -reach) & (centres < size + reach)).all(1)]
-        faces = faces[np.argsort(-_sizes(faces))[:MOST_FACES]]
+        faces = faces[np.argsort(-_sizes(faces))]
         if len(faces) and faces[0, SCORE] > CONFIRMED and self._random.random() < 0.15:
             self._cover(image, faces[0])
         if self._random.random() < 0.4:
             self._crop(inside, faces)
-        x, y = ((faces[:, :2] + faces[:, 2:4]) / 2).astype(int).T
-        seen = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < size)
-        faces[~(seen & (inside[y.clip(0, size - 1), x.clip(0, size - 1)] > 0)), SCORE] = IGNORED
-        padded = np.zeros((MOST_FACES, COLUMNS), np.float32)
-        padded[:, SCORE] = IGNORED
-        padded[: len(faces)] = faces
-        return image, inside, padded
+        return image, inside
 
     def _face_px(self, size: int) -> float:
         if size < 256 and self._random.random() < 0.45:

@@ -1,13 +1,23 @@
 """Building blocks of both nets. onnxruntime fuses Conv, Relu and Add in its blocked layout."""
 
+import torch
 from torch import Tensor, nn
+
+
+class _FullPrecision(nn.Conv2d):
+    """In bfloat16, the gradient of a strided depthwise convolution takes a CPU twenty times as long."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(x.float()).to(x.dtype)
 
 
 def conv(
     inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1, relu: bool = True
 ) -> nn.Sequential:
+    kind = _FullPrecision if stride > 1 and groups > 1 else nn.Conv2d
     layers = [
-        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, groups=groups, bias=False),
+        kind(inputs, outputs, kernel, stride, (kernel - 1) // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
     ]
     return nn.Sequential(*layers, *([nn.ReLU()] if relu else []))

@@ -11,6 +11,9 @@ import torch
 from torch import Tensor, nn
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+PRECISION = (
+    torch.bfloat16 if DEVICE.type == "cuda" or torch.cpu._is_avx512_bf16_supported() else torch.float32
+)
 
 Losses = dict[str, Tensor]
 """`loss` is minimised, and the other entries are only logged."""
@@ -40,8 +43,8 @@ def packed(folders: list[Path], pattern: str) -> list[Path]:
     return [path for folder in folders for path in folder.glob(f"{pattern}-*.npz")]
 
 
-def mixed_precision(dtype: torch.dtype = torch.bfloat16) -> torch.autocast:
-    return torch.autocast(DEVICE.type, dtype, enabled=DEVICE.type == "cuda")
+def mixed_precision() -> torch.autocast:
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=torch.bfloat16 == PRECISION)
 
 
 class Muon:
@@ -71,7 +74,7 @@ class Muon:
         tall = matrices.shape[1] > matrices.shape[2]
         x = matrices.mT if tall else matrices
         x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
-        x = x.bfloat16() if x.is_cuda else x
+        x = x.to(PRECISION)
         for _ in range(5):  # Newton-Schulz
             gram = x @ x.mT
             x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

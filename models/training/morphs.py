@@ -12,7 +12,7 @@ from .loop import DEVICE
 from .records import CROP_PX, MIRRORED_POINTS, POINTS, Record
 
 _PARENTS = 3
-_UNMIXED_SHARE = 0.22
+_UNMIXED_SHARE = 0.3
 _VIEW = EMBEDDING_PX / CROP_PX
 _COARSE_PX = 28
 """Warps and masks are smooth, so they are worked out at this size."""

@@ -1,4 +1,4 @@
-"""SFace as a torch module, so that it can label each new training image on the GPU."""
+"""SFace as a torch module, so that it can label each new training image."""
 
 import onnx
 import torch
@@ -8,7 +8,7 @@ from edgeface.vision.prepare import sface_layers
 
 
 class Teacher(nn.Module):
-    """RGB 0-255 to the unit mean of SFace's embeddings of a face and of its mirror image."""
+    """RGB 0-255 to SFace's unit embedding."""
 
     def __init__(self, published: bytes) -> None:
         super().__init__()
@@ -28,7 +28,5 @@ class Teacher(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, rgb: Tensor) -> Tensor:
-        both = (torch.cat([rgb, rgb.flip(3)]) - 127.5) / 128
-        both = both.to(self.head.weight.dtype, memory_format=torch.channels_last)
-        units = nn.functional.normalize(self.head(self.body(both).flatten(1)).float())
-        return nn.functional.normalize(units[: len(rgb)] + units[len(rgb) :])
+        scaled = ((rgb - 127.5) / 128).to(self.head.weight.dtype, memory_format=torch.channels_last)
+        return nn.functional.normalize(self.head(self.body(scaled).flatten(1)).float())

@@ -12,7 +12,7 @@ from edgeface.vision.alignment import EMBEDDING_PX
 
 from . import degrade, loop, records
 from .degrade import axis, normal, uniform
-from .lessons import BlendedFaces, RealFaces, colour_of, luma_of
+from .lessons import BlendedFaces, colour_of, luma_of
 from .loop import Losses
 from .prune import PrunedNet, prune
 
@@ -52,9 +52,8 @@ def distillation(directions: Tensor, logits: Tensor, targets: Tensor) -> Losses:
 
 
 def main() -> None:
-    parser = loop.arguments(__doc__, batch=48)
+    parser = loop.arguments(__doc__, batch=64)
     parser.add_argument("--sface", type=Path, required=True, help="the published file")
-    parser.add_argument("--blend", action="store_true", help="make new identities all the time; for a GPU")
     args = parser.parse_args()
     published = args.sface.read_bytes()
     crops = records.read(loop.packed(args.data, "crops"), colour=True)
@@ -64,15 +63,20 @@ def main() -> None:
     first = colour_of(crops[:_PRUNING_FACES])
     begun = args.checkpoint.exists() or args.start_from
     make = PrunedNet if begun else partial(prune, published, first, luma_of(first))
-    trainer = loop.Trainer(make, args, rate=3e-3 if args.blend else 2e-3, decay=0.03)
-    faces = BlendedFaces(crops, published, args.batch) if args.blend else RealFaces(crops, published)
-    unseen_luma, unseen_targets = RealFaces(unseen, published).draw(_VALIDATION_FACES)
+    trainer = loop.Trainer(make, args, rate=2e-3, decay=0.03)
+    faces = BlendedFaces(crops, published, args.batch)
+    unseen_rgb = colour_of(unseen).to(loop.DEVICE)
+    unseen_luma, unseen_targets = (
+        luma_of(unseen_rgb),
+        torch.cat([faces.teacher(part) for part in unseen_rgb.split(8)]),
+    )
+    student = torch.compile(trainer.net)
 
     def losses() -> Losses:
         luma, targets = faces.draw(args.batch)
         view = camera_view(luma)
         with loop.mixed_precision():
-            directions, logits = trainer.net(view)
+            directions, logits = student(view)
         return distillation(directions, logits, targets)
 
     @torch.no_grad()

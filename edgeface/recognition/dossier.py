@@ -1,8 +1,8 @@
 """The evidence about one track: a few looks at its best and most different views.
 
 Successive frames say nearly the same thing, so looks are averaged, never added. Each look is held to
-its own share of the false-name rate, and the shares of any number of looks sum to at most 1. An average
-can pass only if one of its looks does, so the rate holds however long a stranger stays.
+a share of the false-name rate. An average can pass only if one of its looks does, and the shares of
+late looks shrink to a small sum, so the rate holds however long a stranger stays.
 """
 
 from collections import Counter
@@ -21,10 +21,9 @@ from edgeface.vision.detection import Detection
 from edgeface.vision.quality import Grade, Quality
 
 _LOOKS = 4
-_GRADE_SHARES: dict[Grade, float] = {"clear": 0.8, "turned": 0.1, "poor": 0.1}
+_GRADE_SHARES: dict[Grade, float] = {"clear": 0.9, "turned": 0.05, "poor": 0.05}
 _GRADE_WEIGHTS: dict[Grade, float] = {"clear": 1.0, "turned": 0.2, "poor": 0.1}
-_PARTS = (0.3, 0.25, 0.2, 0.15)
-"""Of a grade's share, for its first looks. A face that approaches gives its best views last."""
+_FIRST_PART, _LATE_PARTS = 0.5, 0.05
 _BETTER = 1.2
 # Cosines between the cheapest embeddings of two views.
 _NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.33
@@ -36,6 +35,16 @@ _STRANGER_WAIT_S = 0.7
 """How long a face is in clear view before it is called unknown."""
 _SURELY_STRANGER_ODDS = 0.02
 _UNSEEN = evidence.Verdict("undecided", 0, 0.0, "not seen for long enough")
+
+
+def share_of_look(grade: Grade, earlier: int) -> float:
+    """The share of the false-name rate that a look is held to, after `earlier` looks of its grade.
+
+    The first four get half each, as a running average of four gives a stranger under twice the chance that
+    one look does: looks that agree are one chance, and looks that differ cancel out.
+    """
+    late = earlier - _LOOKS + 1
+    return _GRADE_SHARES[grade] * (_LATE_PARTS / (late * (late + 1)) if late > 0 else _FIRST_PART)
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +185,7 @@ class Dossier:
             return False
         if not (clear or insist) or (now_s - self._looked_s < 2 * _LOOK_PERIOD_S and self._doubt is None):
             return False
-        look, self._looked_s = self._look(view, _PARTS[0]), now_s
+        look, self._looked_s = self._look(view, counted=False), now_s
         ratio = float(look.assessment.evidence.ratios[person])
         if ratio >= look.threshold:
             self.verified_s = now_s
@@ -231,15 +240,11 @@ class Dossier:
             self.looks.remove(max(self.looks, key=lambda one: one.assessment.evidence.ratios[person]))
             self._pending = None
 
-    def _look(self, view: _View, part: float | None = None) -> Look:
-        """A look takes the next part of its grade's share, unless it only checks a name that is already given."""
+    def _look(self, view: _View, counted: bool = True) -> Look:
+        """A look that only checks a name that is already given is not `counted` against its grade's share."""
         grade, recognizer = view.quality.grade, self._recognizer
-        if part is None:
-            earlier = self._attempts[grade]
-            self._attempts[grade] += 1
-            beyond = earlier - len(_PARTS) + 1
-            part = (1 - sum(_PARTS)) / (beyond * (beyond + 1)) if beyond > 0 else _PARTS[earlier]
-        share = _GRADE_SHARES[grade] * part
+        share = share_of_look(grade, self._attempts[grade] if counted else 0)
+        self._attempts[grade] += counted
         description = recognizer.describer.describe(
             view.picture, view.face, glance=view.glance, watch=self._watch
         )

@@ -21,9 +21,9 @@ from edgeface.vision.pixels import from_rgb
 
 SEEN_TWICE = "another face is this person"
 
-_EARLY_SHARE = 0.2
+_EARLY_SHARE = 0.1
 """The share of the false-name rate that decisions without the costly embedder may use."""
-_EARLY_ODDS = 0.02
+_EARLY_ODDS = 0.005
 """Below these odds of a resident, the costly embedder is not asked about a clear face."""
 
 

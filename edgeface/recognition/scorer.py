@@ -108,9 +108,9 @@ class Scorer:
             raw["spikes"], scores.spikes = activity.standard, activity.spikes
         for name in self._embedders:
             if name in description.embeddings and name not in raw:
-                raw[cast(Source, name)] = self._embeddings[name] @ self.normalise(
-                    name, description.embeddings[name]
-                )
+                # For a large gallery, `@` would wake BLAS threads, which then spin.
+                probe = self.normalise(name, description.embeddings[name])
+                raw[cast(Source, name)] = np.einsum("ij,j->i", self._embeddings[name], probe)
         grade, filled = description.quality.grade, dict(raw)
         if self._exemplars is not None:
             with watch("exemplars"):

@@ -11,8 +11,8 @@ from .morphs import Morphs
 from .records import CROP_PX, Record
 from .teacher import Teacher
 
-_VIEWS_A_FACE = 10
-_POOL_BATCHES = 3000
+_VIEWS_A_FACE = 8
+_POOL_BATCHES = 6000
 
 
 def luma_of(rgb: Tensor) -> Tensor:

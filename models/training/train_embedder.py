@@ -52,7 +52,7 @@ def distillation(directions: Tensor, logits: Tensor, targets: Tensor) -> Losses:
 
 
 def main() -> None:
-    parser = loop.arguments(__doc__, batch=64)
+    parser = loop.arguments(__doc__, batch=32)
     parser.add_argument("--sface", type=Path, required=True, help="the published file")
     args = parser.parse_args()
     published = args.sface.read_bytes()
@@ -63,7 +63,7 @@ def main() -> None:
     first = colour_of(crops[:_PRUNING_FACES])
     begun = args.checkpoint.exists() or args.start_from
     make = PrunedNet if begun else partial(prune, published, first, luma_of(first))
-    trainer = loop.Trainer(make, args, rate=2e-3, decay=0.03)
+    trainer = loop.Trainer(make, args, rate=1.6e-3, decay=0.03)
     faces = BlendedFaces(crops, published, args.batch)
     unseen_rgb = colour_of(unseen).to(loop.DEVICE)
     unseen_luma, unseen_targets = (

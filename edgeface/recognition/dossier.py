@@ -24,7 +24,8 @@ _LOOKS = 4
 _GRADE_SHARES: dict[Grade, float] = {"clear": 0.9, "turned": 0.05, "poor": 0.05}
 _GRADE_WEIGHTS: dict[Grade, float] = {"clear": 1.0, "turned": 0.2, "poor": 0.1}
 _FIRST_PART, _LATE_PARTS = 0.5, 0.05
-_BETTER = 1.2
+_BETTER, _MUCH_BETTER = 1.2, 1.8
+"""The gain in merit that earns another look, at a face in doubt and at one that is surely a stranger's."""
 # Cosines between the cheapest embeddings of two views.
 _NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.33
 _SAME_POSE = 0.3
@@ -85,6 +86,7 @@ class Dossier:
         """Two views in a row showed one other person."""
         self._attempts: Counter[Grade] = Counter()
         self._pending: int | None = None
+        self._dismissed = False
         self._doubt: Floats | None = None
         self._glanced_s = self._looked_s = -np.inf
         self._clear_s, self._was_clear_s = 0.0, -np.inf
@@ -103,7 +105,8 @@ class Dossier:
     def consider(self, picture: Picture, face: Detection, now_s: float, insist: bool = False) -> None:
         """Take in a view, spending on it only what it is worth. `insist` checks who it is in any case."""
         seen = quality.measure(picture, face)
-        better = seen.merit > _BETTER * max((look.quality.merit for look in self.looks), default=0)
+        gain = _MUCH_BETTER if self._dismissed else _BETTER
+        better = seen.merit > gain * max((look.quality.merit for look in self.looks), default=0)
         better |= seen.grade == "clear" and all(look.quality.grade != "clear" for look in self.looks)
         if seen.grade == "clear":
             self._clear_s += (
@@ -147,7 +150,7 @@ class Dossier:
         """Void the evidence, and go on with a gallery in which a known track's person has this index."""
         self._recognizer, self.looks, self._pending, self._doubt = recognizer, [], None, None
         self._glanced_s = self._looked_s = -np.inf
-        self.replaced = False
+        self.replaced = self._dismissed = False
         self.verdict = _UNSEEN if person is None else replace(self.verdict, leader=person)
 
     def _due(self, now_s: float) -> bool:
@@ -204,16 +207,14 @@ class Dossier:
             view.quality.merit * _BETTER > look.quality.merit for look in self.looks
         )
         # One view may be a resident's worst, so a doubtful stranger gets a second.
-        second = (
-            ripe
-            and not better
-            and self._attempts["clear"] < 2
-            and evidence.resident_odds(self.ratios()) > _SURELY_STRANGER_ODDS
-        )
+        second = ripe and self._attempts["clear"] < 2 and not self._dismissed
         if better or second or (novel and rested):
             self._keep(self._look(view))
             self._looked_s = now_s
         pooled = self._pooled()
+        self._dismissed = (
+            pooled.status == "unknown" and evidence.resident_odds(self.ratios()) < _SURELY_STRANGER_ODDS
+        )
         if pooled.status == "known":
             self._pending = pooled.leader
         elif pooled.status == "unknown" and ripe:

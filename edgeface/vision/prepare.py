@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 from edgeface.picture import Floats
 
 _OPSET = 13
+_RUNTIME_DOMAIN = "com.microsoft"
 _IR_VERSION = 7
 _FLOAT_LAYERS = 9
 """SFace's first layers have the widest ranges, and lose the most as bytes."""
@@ -50,12 +51,12 @@ def prepare_sface(model: bytes, ranges: Floats | None = None) -> bytes:
     published = onnx.load_from_string(model).graph
     layers, matrix, offset = sface_layers(published)
     graph = _Graph()
-    x = _Tensor(graph.add("Sub", ["data"], np.float32(127.5)), np.full(3, 1 / 128, np.float32))
+    x = _Tensor(graph.add("Sub", "data", np.float32(127.5)), np.full(3, 1 / 128, np.float32))
     for layer in layers if ranges is None else layers[:_FLOAT_LAYERS]:
         x = _float_layer(graph, x, layer)
     if ranges is None:
         weight = _unscaled(matrix, x)
-        graph.add("Gemm", [graph.add("Flatten", [x.name])], weight, offset, transB=1)
+        graph.add("Gemm", graph.add("Flatten", x.name), weight, offset, transB=1)
     else:
         units = np.split(
             (ranges.astype(float) / 127).astype(np.float32),
@@ -65,14 +66,13 @@ def prepare_sface(model: bytes, ranges: Floats | None = None) -> bytes:
         for layer, unit in zip(layers[_FLOAT_LAYERS:], units[_FLOAT_LAYERS:], strict=True):
             x = _byte_layer(graph, x, layer, unit)
         levels, steps = _quantize(_unscaled(matrix, x), _SUMMED_WEIGHT_LEVELS)
-        sums = graph.add("MatMulInteger", [graph.add("Flatten", [x.name])], levels.T, _BYTE_ZERO)
-        graph.add(
-            "Add", [graph.add("Mul", [graph.add("Cast", [sums], to=onnx.TensorProto.FLOAT)], steps)], offset
-        )
+        sums = graph.add("MatMulInteger", graph.add("Flatten", x.name), levels.T, _BYTE_ZERO)
+        graph.add("Add", graph.add("Mul", graph.add("Cast", sums, to=onnx.TensorProto.FLOAT), steps), offset)
     graph.nodes[-1].output[0] = published.output[0].name
     inputs = [entry for entry in published.input if entry.name == "data"]
     whole = helper.make_graph(graph.nodes, "sface", inputs, published.output, graph.constants)
-    net = helper.make_model(whole, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
+    net = helper.make_model(whole, opset_imports=opsets, ir_version=_IR_VERSION)
     return bytes(net.SerializeToString())
 
 
@@ -130,12 +130,14 @@ class _Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
-    def add(self, operator: str, sources: list[str], *constants: ArrayLike, **attributes: Any) -> str:
-        """Append a node whose inputs are the sources and then the constants, and name its output."""
+    def add(self, operator: str, *inputs: ArrayLike, **attributes: Any) -> str:
+        """Append a node and name its output. Each input is an earlier output's name, or a constant."""
         name = f"{operator}_{len(self.nodes)}"
-        names = [f"{name}.{index}" for index in range(len(constants))]
-        self.constants += map(numpy_helper.from_array, map(np.asarray, constants), names)
-        self.nodes.append(helper.make_node(operator, sources + names, [name], **attributes))
+        names = [one if isinstance(one, str) else f"{name}.{index}" for index, one in enumerate(inputs)]
+        for one, own in zip(inputs, names, strict=True):
+            if not isinstance(one, str):
+                self.constants.append(numpy_helper.from_array(np.asarray(one), own))
+        self.nodes.append(helper.make_node(operator, names, [name], **attributes))
         return name
 
 
@@ -165,30 +167,36 @@ def _float_layer(graph: _Graph, x: _Tensor, layer: Layer) -> _Tensor:
     """
     bends = (1 - layer.slopes).astype(np.float32)
     weight, bias, shape = _between(layer, x.unit, np.reciprocal(np.abs(bends)))
-    z = graph.add("Conv", [x.name], weight, bias, **shape)
-    bent = graph.add("Relu", [z])
-    linear = graph.add("Conv", [z], _per_output(layer.slopes / bends), group=len(bends))
-    return _Tensor(graph.add("Add", [linear, bent]), np.sign(bends))
+    z = graph.add("Conv", x.name, weight, bias, **shape)
+    bent = graph.add("Relu", z)
+    linear = graph.add("Conv", z, _per_output(layer.slopes / bends), group=len(bends))
+    return _Tensor(graph.add("Add", linear, bent), np.sign(bends))
 
 
 def _to_bytes(graph: _Graph, x: _Tensor, unit: Floats) -> _Tensor:
-    scaled = graph.add("Conv", [x.name], _per_output(x.unit / unit), group=len(unit))
-    return _Tensor(graph.add("QuantizeLinear", [scaled], np.float32(1), _BYTE_ZERO), unit)
+    scaled = graph.add("Conv", x.name, _per_output(x.unit / unit), group=len(unit))
+    return _Tensor(graph.add("QuantizeLinear", scaled, np.float32(1), _BYTE_ZERO), unit)
 
 
 def _byte_layer(graph: _Graph, x: _Tensor, layer: Layer, unit: Floats) -> _Tensor:
-    """With slope a, PRelu is max(x, a * x) if a <= 1, and otherwise the same of -x, negated."""
+    """With slope a, PRelu is x + relu((a - 1) * x) if a <= 1, and otherwise the same of -x, negated.
 
-    def convolve(source: str, weight: Floats, bias: Floats, shape: dict[str, Any]) -> str:
+    Bytes whose zero is 0 saturate, which is that relu. Max would do too, but JetPack's onnxruntime has
+    none for bytes.
+    """
+    one = np.float32(1)
+
+    def convolve(source: str, weight: Floats, bias: Floats, shape: dict[str, Any], zero: np.uint8) -> str:
         levels, steps = _quantize(weight, 127 if shape["group"] > 1 else _SUMMED_WEIGHT_LEVELS)
-        plain = np.float32(1), _BYTE_ZERO
         shift = np.rint(bias / steps).astype(np.int32)
-        return graph.add("QLinearConv", [source], *plain, levels, steps, np.int8(0), *plain, shift, **shape)
+        constants = one, _BYTE_ZERO, levels, steps, np.int8(0), one, zero, shift
+        return graph.add("QLinearConv", source, *constants, **shape)
 
     unit = np.where(layer.slopes > 1, -unit, unit)
-    z = convolve(x.name, *_between(layer, x.unit, unit))
-    sloped = convolve(z, _per_output(layer.slopes), np.zeros_like(unit), {"group": len(unit)})
-    return _Tensor(graph.add("Max", [z, sloped]), unit)
+    z = convolve(x.name, *_between(layer, x.unit, unit), _BYTE_ZERO)
+    bend = convolve(z, _per_output(layer.slopes - 1), np.zeros_like(unit), {"group": len(unit)}, np.uint8(0))
+    inputs = z, one, _BYTE_ZERO, bend, one, np.uint8(0), one, _BYTE_ZERO
+    return _Tensor(graph.add("QLinearAdd", *inputs, domain=_RUNTIME_DOMAIN), unit)
 
 
 def _quantize(weight: Floats, most: int) -> tuple[NDArray[np.int8], Floats]:

@@ -4,6 +4,7 @@ These share no recognition code with edgeface, on purpose. They take BGR images,
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ DOCUMENTED_COSINE = 0.363
 """OpenCV Zoo's threshold for "the same person"."""
 
 _STILL_SIDES_PX = (640, 200)
+_LOG_ERRORS = 2
 _ATTEMPTS = 6
 _ATTEMPT_EVERY_S = 0.3
 _TRACK_IOU = 0.3
@@ -39,18 +41,18 @@ class PeerNets:
     def __init__(self, score: float = 0.6) -> None:
         cv2.setNumThreads(0)
         sface = onnx.load_from_string(read_download(SFACE))
-        inputs = [
-            entry for entry in sface.graph.input if entry.name == "data"
-        ]  # It lists weights as inputs too.
+        # The file lists its weights as inputs too.
+        inputs = [entry for entry in sface.graph.input if entry.name == "data"]
         del sface.graph.input[:]
         sface.graph.input.extend(inputs)
         yunet, none = np.frombuffer(read_download(YUNET), np.uint8), np.zeros(0, np.uint8)
-        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.11 has it at the top.
+        level = logging.setLogLevel(_LOG_ERRORS)
         self._detector = cv2.FaceDetectorYN.create("onnx", yunet, none, (320, 320), score, 0.3)
         self._embedder = cv2.FaceRecognizerSF.create(
             "onnx", np.frombuffer(sface.SerializeToString(), np.uint8), none
         )
-        cv2.utils.logging.setLogLevel(level)
+        logging.setLogLevel(level)
 
     def detect(self, image_bgr: Bytes, scale: float = 1.0) -> Floats:
         """YuNet's (faces, 15) rows in pixels of the full image, largest first."""

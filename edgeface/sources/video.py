@@ -3,6 +3,7 @@
 import time
 from collections.abc import Generator
 from contextlib import closing, suppress
+from typing import Any
 
 import av
 import numpy as np
@@ -15,6 +16,10 @@ _PLANAR = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"}
 _LONGEST_STEP_S = 10.0
 _MOST_BEHIND_S = 5.0
 _SLOWEST_CLOCK = 0.9
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+"""Before 19, which needs a newer Python than JetPack's, PyAV fails on a title that is not UTF-8."""
 
 
 def decode(
@@ -27,13 +32,11 @@ def decode(
     """The upright frames of the first video stream. Damaged packets are skipped."""
     count = 0
     try:
-        with av.open(
-            address, "r", container_format, options, timeout=timeout_s, metadata_errors="ignore"
-        ) as file:
+        with av.open(address, "r", container_format, options, timeout=timeout_s, **_ANY_METADATA) as file:
             if not file.streams.video:
                 raise SourceError(f"it holds no video; {remedy}")
             stream = file.streams.video[0]
-            stream.thread_count = 1
+            stream.codec_context.thread_count = 1
             usual_step_s = 1 / float(stream.guessed_rate or 25)
             stream_s, last_s, turn = 0.0, None, 0
             for packet in file.demux(stream):

@@ -129,8 +129,9 @@ class VideoWriter(ExitStack):
             self._stream = stream = self._container.add_stream(
                 "h264", options={"preset": "veryfast", "bf": "0"}
             )
-            stream.height, stream.width = (side + side % 2 for side in frame_rgb.shape[:2])
-            stream.time_base = stream.codec_context.time_base = _TICK_S
+            codec = stream.codec_context
+            codec.height, codec.width = (side + side % 2 for side in frame_rgb.shape[:2])
+            stream.time_base = codec.time_base = _TICK_S
             self.callback(lambda: self._container.mux(stream.encode()))
         frame = av.VideoFrame.from_ndarray(frame_rgb, "rgb24")
         self._tick = max(round(time_s / _TICK_S), self._tick + 1)

@@ -30,6 +30,13 @@ def assert_shows(picture, image):
     assert np.abs(to_rgb(picture).astype(int) - image).mean() < 6
 
 
+def test_a_title_in_a_windows_code_page_is_no_obstacle(tmp_path):
+    path = write_video(tmp_path / "a.avi", [scene()] * 3, 10, "mjpeg")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert b"Caf\xe9" in path.read_bytes()
+    assert len(list(open_source(path))) == 3
+
+
 @pytest.mark.parametrize("codec", ["libx264", "mjpeg"])
 def test_a_video_gives_its_own_planes_counts_and_times(tmp_path, codec):
     source = open_source(write_video(tmp_path / "a: é.mkv", [scene()] * 6, 10, codec))

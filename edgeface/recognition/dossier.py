@@ -1,8 +1,8 @@
 """The evidence about one track: a few looks at its best and most different views.
 
 Successive frames say nearly the same thing, so looks are averaged, never added. Each look is held to
-a share of the false-name rate. An average can pass only if one of its looks does, and the shares of
-late looks shrink to a small sum, so the rate holds however long a stranger stays.
+a share of the false-name rate, and the shares of late looks shrink to a small sum, so a stranger gains
+almost nothing by staying.
 """
 
 from collections import Counter
@@ -23,7 +23,7 @@ from edgeface.vision.quality import Grade, Quality
 _LOOKS = 4
 _GRADE_SHARES: dict[Grade, float] = {"clear": 0.9, "turned": 0.05, "poor": 0.05}
 _GRADE_WEIGHTS: dict[Grade, float] = {"clear": 1.0, "turned": 0.2, "poor": 0.1}
-_FIRST_PART, _LATE_PARTS = 0.5, 0.05
+_FIRST_PART, _LATE_PARTS = 0.45, 0.05
 _BETTER, _MUCH_BETTER = 1.2, 1.8
 """The gain in merit that earns another look, at a face in doubt and at one that is surely a stranger's."""
 # Cosines between the cheapest embeddings of two views.
@@ -41,8 +41,8 @@ _UNSEEN = evidence.Verdict("undecided", 0, 0.0, "not seen for long enough")
 def share_of_look(grade: Grade, earlier: int) -> float:
     """The share of the false-name rate that a look is held to, after `earlier` looks of its grade.
 
-    The first four get half each, as a running average of four gives a stranger under twice the chance that
-    one look does: looks that agree are one chance, and looks that differ cancel out.
+    In simulation, a running average of four looks gives a stranger at most about twice the chance that one
+    does: looks that agree are one chance, and looks that differ cancel out. So the first four get under half.
     """
     late = earlier - _LOOKS + 1
     return _GRADE_SHARES[grade] * (_LATE_PARTS / (late * (late + 1)) if late > 0 else _FIRST_PART)
@@ -87,6 +87,8 @@ class Dossier:
         self._attempts: Counter[Grade] = Counter()
         self._pending: int | None = None
         self._dismissed = False
+        self._former: list[Floats] = []
+        """The signatures of the looks that a new bundle voided."""
         self._doubt: Floats | None = None
         self._glanced_s = self._looked_s = -np.inf
         self._clear_s, self._was_clear_s = 0.0, -np.inf
@@ -134,7 +136,8 @@ class Dossier:
             self._gather(view, better, now_s)
 
     def resembles(self, other: "Dossier") -> bool:
-        return any(float(a.signature @ b.signature) > _SAME for a in self.looks for b in other.looks)
+        own = self._former + [look.signature for look in self.looks]
+        return any(float(signature @ look.signature) > _SAME for signature in own for look in other.looks)
 
     def ratios(self) -> Floats:
         """Each person's log-likelihood ratio over all looks."""
@@ -146,12 +149,20 @@ class Dossier:
     def best(self) -> Look | None:
         return max(self.looks, key=lambda look: look.weight, default=None)
 
+    def void(self) -> None:
+        """Drop the evidence. The shares that its looks used stay spent."""
+        self.looks, self._former, self._pending, self._doubt = [], [], None, None
+        self._glanced_s = self._looked_s = self._was_clear_s = -np.inf
+        self.verdict, self._clear_s = _UNSEEN, 0.0
+        self.replaced = self._dismissed = False
+
     def carry_over(self, recognizer: Recognizer, person: int | None) -> None:
         """Void the evidence, and go on with a gallery in which a known track's person has this index."""
-        self._recognizer, self.looks, self._pending, self._doubt = recognizer, [], None, None
-        self._glanced_s = self._looked_s = -np.inf
-        self.replaced = self._dismissed = False
-        self.verdict = _UNSEEN if person is None else replace(self.verdict, leader=person)
+        verdict, former = self.verdict, [look.signature for look in self.looks] or self._former
+        self.void()
+        self._recognizer, self._former = recognizer, former
+        if person is not None:
+            self.verdict = replace(verdict, leader=person)
 
     def _due(self, now_s: float) -> bool:
         return now_s - self._glanced_s >= (
@@ -207,7 +218,7 @@ class Dossier:
             view.quality.merit * _BETTER > look.quality.merit for look in self.looks
         )
         # One view may be a resident's worst, so a doubtful stranger gets a second.
-        second = ripe and self._attempts["clear"] < 2 and not self._dismissed
+        second = ripe and not self._dismissed and sum(one.quality.grade == "clear" for one in self.looks) < 2
         if better or second or (novel and rested):
             self._keep(self._look(view))
             self._looked_s = now_s
@@ -255,7 +266,7 @@ class Dossier:
         )
 
     def _keep(self, look: Look) -> None:
-        """The worst view gives way, whatever it says: choosing by score would favour a stranger's lucky frames."""
+        """The worst earlier view gives way: choosing by score would favour a stranger's lucky frames."""
         self.looks = [*sorted(self.looks, key=lambda one: -one.weight)[: _LOOKS - 1], look]
 
     def _pooled(self) -> evidence.Verdict:

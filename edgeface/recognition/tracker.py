@@ -12,7 +12,7 @@ _REACH = 0.6
 _REACH_PER_S = 1.5
 _SIZE_RATIO = 1.7
 _COAST_S = 0.4
-_JUMP = 0.35
+_JUMP, _SIZE_JUMP = 0.35, 1.4
 _GAP_S = 0.3
 _STIR = 0.15
 
@@ -77,6 +77,7 @@ def update(tracks: list[Track], faces: list[Detection], now_s: float) -> list[De
             step = (face.centre - track.face.centre) / np.float32(max(now_s - track.seen_s, 0.03))
             track.velocity = np.asarray((track.velocity + step) / 2, np.float32)
             track.shaken |= (was_lost and now_s - track.seen_s > _GAP_S) or distance > _JUMP
+            track.shaken |= not 1 / _SIZE_JUMP < face.size_px / track.face.size_px < _SIZE_JUMP
             track.returned, track.before_s = was_lost, track.seen_s
             if np.hypot(*(face.centre - track.rest)) > _STIR * face.size_px:
                 track.rest, track.stirred_s = face.centre, now_s

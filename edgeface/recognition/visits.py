@@ -23,6 +23,7 @@ from edgeface.vision.detection import Detection, is_print
 
 _HURRIED_STEP_S = 0.055
 _PORTRAIT_S = 10.0
+_REPLACED, _UNCONFIRMED = "another person took their place", "not recognised after a break"
 _REAL_SIGHTINGS, _REAL_S = 4, 0.5
 """An undecided track that is seen less than this was a flicker, and ends with no event."""
 
@@ -37,8 +38,8 @@ class _Visit:
     checked: Detection | None = None
     suspect_s: float = math.inf
     """Since when a named face may have been another's, with no view to say that it is not."""
-    barred: bool = False
-    """Its name went to another face that was in view at the same time."""
+    barred: str | None = None
+    """A name that went to another face that was in view at the same time."""
     status: Status = "undecided"
     person: str | None = None
     confidence: float | None = None
@@ -98,12 +99,10 @@ class Visits:
         self._track(picture, now_s)
         for visit in [one for one in self._visits if one.track.in_view]:
             self._examine(visit, picture, now_s)
-            if (
-                visit.dossier.replaced and visit.status == "undecided"
-            ):  # Nothing was said, so only the evidence is void.
-                visit.dossier.carry_over(self._recognizer, None)
+            if visit.dossier.replaced and visit.status == "undecided":
+                visit.dossier.void()  # Nothing was said, so the visit can go on.
             if (replaced := visit.dossier.replaced) or now_s - visit.suspect_s > self._view.leave_after_s:
-                events += self._end(visit, time_s, "another person took their place" if replaced else None)
+                events += self._end(visit, time_s, _REPLACED if replaced else _UNCONFIRMED)
                 self._examine(self._begin(visit.track.face, now_s), picture, now_s)
         # Where two faces claim one person, the surer is heard first.
         for visit in sorted(self._visits, key=lambda one: -one.dossier.verdict.confidence):
@@ -114,11 +113,7 @@ class Visits:
     def expire(self, now_s: float, time_s: float) -> list[Event]:
         """End the visits that have not been seen for long enough. Call this while no frames come."""
         latest = sorted(self._visits, key=lambda one: -one.track.seen_s)[: 2 * MAX_FACES]
-        gone = [
-            one
-            for one in self._visits
-            if now_s - one.track.seen_s > self._view.leave_after_s or one not in latest
-        ]
+        gone = [one for one in self._visits if one not in latest or self._has_left(one, now_s)]
         return [event for visit in gone for event in self._end(visit, time_s)]
 
     def close(self, time_s: float) -> list[Event]:
@@ -146,6 +141,15 @@ class Visits:
             for visit in self._visits
             if visit.track.in_view or visit.status != "undecided"
         ]
+
+    def _has_left(self, visit: _Visit, now_s: float) -> bool:
+        """A decided visit waits up to twice as long for a newer face, which may prove to be the same person."""
+        seen_s, wait_s = visit.track.seen_s, self._view.leave_after_s
+        awaited = visit.status != "undecided" and any(
+            one.status == "undecided" and one.track.in_view and 0 <= one.track.first_s - seen_s <= wait_s
+            for one in self._visits
+        )
+        return now_s - seen_s > wait_s * (2 if awaited else 1)
 
     def _track(self, picture: Picture, now_s: float) -> None:
         tracks, size = [one.track for one in self._visits], (picture.width, picture.height)
@@ -242,7 +246,7 @@ class Visits:
                 events += self._contest(visit, person, now_s, time_s)
             if (
                 person is not None
-                and not visit.barred
+                and person != visit.barred
                 and all(other.person != person for other in self._visits)
             ):
                 visit.status, visit.person, visit.confidence = "known", person, round(verdict.confidence, 6)
@@ -260,16 +264,17 @@ class Visits:
     def _contest(self, visit: _Visit, person: str, now_s: float, time_s: float) -> list[Event]:
         """The face that has a name keeps it, unless it is as still as a portrait on the wall."""
         rival = next((other for other in self._visits if other.person == person), None)
-        if rival is None or visit.barred:
+        if rival is None or person == visit.barred:
             return []
         if (
             rival.track.in_view
             and now_s - rival.track.stirred_s > _PORTRAIT_S > now_s - visit.track.stirred_s
         ):
             events = self._end(rival, time_s, SEEN_TWICE)
-            self._begin(rival.track.face, now_s).barred = True
+            self._begin(rival.track.face, now_s).barred = person
             return events
-        visit.barred = rival.dossier.verified_s > visit.track.first_s
+        if rival.dossier.verified_s > visit.track.first_s:
+            visit.barred = person
         return []
 
     def _new_zones(self, visit: _Visit, now_s: float) -> list[str]:

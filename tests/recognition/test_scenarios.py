@@ -309,3 +309,25 @@ def test_a_portrait_on_the_wall_gives_way_to_its_person(recognizer, visit):
     wall = visit("001", 0, 14, path=[(0.2, 0.3)], size_px=(60,), sway=0)
     events = play(recognizer, wall, visit("001", 11, 2, path=[(0.7, 0.5)]), fps=8)
     assert [event.box[0] > 320 for event in events if event.type == "identified"] == [False, True]
+
+
+def test_a_face_that_lost_a_name_to_its_double_does_not_bar_the_next_person(recognizer, visit):
+    right = {"path": [(0.75, 0.5)], "size_px": (80,)}
+    visits = visit("001", 0, 6, path=[(0.25, 0.5)]), visit("001", 0, 2, **right), visit("002", 2, 4, **right)
+    assert names(play(recognizer, *visits)) == ["001", "002"]
+
+
+@pytest.mark.parametrize(("gap_s", "blur_px"), [(1.3, (0,)), (0.4, (5, 5, 5, 0, 0, 0))])
+def test_a_face_that_returns_in_time_may_be_recognised_later(recognizer, visit, gap_s, blur_px):
+    second = visit("001", 2 + gap_s, 3, path=[(0.85, 0.5)], blur_px=blur_px)
+    events = play(recognizer, visit("001", 0, 2, path=[(0.15, 0.4)]), second)
+    assert story(events) == [("identified", "001"), ("left", "001")]
+
+
+def test_a_new_bundle_while_a_stranger_is_hidden_does_not_report_them_again(recognizer, visit):
+    clip = Clip([visit("007", 0, 2, path=[(0.15, 0.4)]), visit("007", 2.6, 2, path=[(0.85, 0.5)])], 4.6)
+    visits, events = Visits(recognizer, "door"), []
+    for frame in clip.frames():
+        events += visits.swap(recognizer, 0) if frame.index == 33 else []
+        events += visits.update(frame.picture, frame.index, frame.stream_s, 0)
+    assert story(events) == [("unknown", None)]

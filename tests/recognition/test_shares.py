@@ -12,6 +12,7 @@ RATE, STRANGERS, LOOKS = 0.003, 1_000_000, 8
 APPROACHES = {
     "standing": np.ones(LOOKS),
     "approaching slowly": np.minimum(0.4 * 1.2 ** np.arange(LOOKS), 1),
+    "from the poorest clear view": np.minimum(0.25 * 1.5 ** np.arange(LOOKS), 1),
     "from 44 px to 112 px in four looks": np.minimum(0.39 * 1.37 ** np.arange(LOOKS), 1),
 }
 
@@ -29,7 +30,7 @@ def test_a_running_average_of_looks_keeps_the_rate(draws, approach, correlation)
     bars = [-NormalDist().inv_cdf(RATE * whole * share_of_look("clear", look)) for look in range(LOOKS)]
     excess = (scores - np.float32(bars)[:, None]) * np.float32(APPROACHES[approach] ** 4)[:, None]
     named = np.any([excess[max(look - 3, 0) : look + 1].sum(0) > 0 for look in range(LOOKS)], 0)
-    assert 0.45 * RATE < named.mean() < RATE
+    assert 0.4 * RATE < named.mean() < RATE
 
 
 def test_late_looks_share_a_twentieth_of_the_rate():

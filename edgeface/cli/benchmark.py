@@ -36,11 +36,11 @@ def benchmark(
         if bundle is None:
             build_bundle(photos, bundle := Path(folder) / "demo.efb")
         recognizer = Recognizer(bundle, settings)
+    frame_ms, share = video_share(recognizer, video or SHIPPED / "demo" / "clip.mp4")
     print_text(
         f"{platform.machine()}, {os.cpu_count()} cores, {recognizer.provider}, {len(recognizer.people)} people"
     )
     for stage, ms in stage_times(recognizer, read_photo(list_photos(photos)[0])).items():
         print_text(f"{stage:<32}{ms:8.2f} ms")
-    frame_ms, share = video_share(recognizer, video or SHIPPED / "demo" / "clip.mp4")
     print_text(f"{'a frame of video, with decoding':<32}{frame_ms:8.2f} ms")
     print_text(f"Such a camera takes {share:.1%} of one core.")

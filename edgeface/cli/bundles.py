@@ -135,9 +135,9 @@ def _bundle_lines(facts: "BundleFacts") -> Iterator[str]:
     for person in facts.people:
         conditions = f" ({', '.join(person.conditions)})" if person.conditions else ""
         yield f"  {person.name}: {counted(person.faces, 'face')}{conditions}"
-    yield f"expects: a false name in at most 1 in {1 / facts.false_name_rate:,.0f} strangers' visits"
+    yield f"expects: a false name in at most 1 in {1 / facts.false_name_rate:,.0f} strangers' visits or photos"
     needs = ", ".join(f"{ratio:.1f} ({grade} view)" for grade, ratio in facts.thresholds.items())
-    yield f"  a name needs a score of {needs}"
+    yield f"  a name needs a score of {needs} in a photo, and more in video"
     yield from (f"note: {caution}" for caution in facts.cautions)
 
 

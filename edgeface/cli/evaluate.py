@@ -52,7 +52,7 @@ def evaluate(
     direct: Annotated[bool, typer.Option("--direct", help="Also compare graphs without rank lists.")] = False,
     exemplar: Annotated[
         list[str] | None,
-        _option("--exemplar", "KEY=VALUE", "An exemplar setting, such as size=64; repeatable."),
+        _option("--exemplars", "KEY=VALUE", "An exemplar setting, such as size=64; repeatable."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One object for each row of the table.")] = False,
     plots: Annotated[Path | None, _option("--plots", "DIR", "Draw the CMC and ROC curves there.")] = None,
@@ -104,7 +104,7 @@ def evaluate(
             spikes=spikes,
             estimator=estimator,
         ),
-        exemplars=checked(dict(map(_setting, exemplar or [])), ExemplarSettings, "--exemplar"),
+        exemplars=checked(dict(map(_setting, exemplar or [])), ExemplarSettings, "--exemplars"),
     )
     timing = Timing(noise=noise, distribution="uniform" if uniform else "gaussian", volleys=volleys)
     method = run.Method(

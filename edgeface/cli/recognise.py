@@ -127,7 +127,9 @@ def replay(
             event = msgspec.structs.replace(event, id=f"replay-{number}", start="replay", seq=number)
             print_json(event) if as_json else print_text(describe(event))
     if not number:
-        typer.echo("no events: no face stayed in view for half a second", err=True)
+        typer.echo(
+            "no events: no face stayed in view for half a second; for photos, use `identify`", err=True
+        )
 
 
 def _describe(face: "Face") -> str:

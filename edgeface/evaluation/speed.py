@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from edgeface.errors import EdgefaceError
 from edgeface.features import texture
 from edgeface.features.embedding import embed
 from edgeface.features.view import crop_face
@@ -48,6 +49,9 @@ def stage_times(recognizer: Recognizer, picture: Picture) -> dict[str, float]:
 
 def video_share(recognizer: Recognizer, video: Path) -> tuple[float, float]:
     """Milliseconds a frame of `replay`, decoding included, and the share of one core that such a camera needs."""
-    seconds = [frame.stream_s for frame in open_source(video)]
-    total_ms = cpu_ms(lambda: list(replay(Visits(recognizer, "benchmark"), open_source(video))), repeats=1)
-    return total_ms / len(seconds), total_ms / 1000 / max(seconds[-1], 1e-3)
+    source = open_source(video)
+    seconds = [] if source.live else [frame.stream_s for frame in source]
+    if not seconds or seconds[-1] < 1:
+        raise EdgefaceError(f"{video} is not a recording of a second or more; name a video file")
+    total_ms = cpu_ms(lambda: list(replay(Visits(recognizer, "benchmark"), source)), repeats=1)
+    return total_ms / len(seconds), total_ms / 1000 / seconds[-1]

@@ -34,7 +34,7 @@ def test_two_folders_give_each_channel_and_a_photo_with_no_face_is_a_miss(folder
 
 def test_the_table_and_the_plots(folders, tmp_path):
     text = evaluate(
-        *folders, "--channels", "exemplars", "--exemplar", "size=32", "--plots", tmp_path / "plots"
+        *folders, "--channels", "exemplars", "--exemplars", "size=32", "--plots", tmp_path / "plots"
     )
     assert "66.7 (9.4-99.2)" in text
     assert sorted(path.name for path in (tmp_path / "plots").iterdir()) == [
@@ -86,8 +86,8 @@ def test_random_partitions_report_their_spread(folders):
         (["--similarities", ""], "--similarities"),
         (["--lambda", "1.5"], "--lambda"),
         (["--nets", "huge"], "--nets"),
-        (["--exemplar", "size=50"], "--exemplar.size"),
-        (["--exemplar", "sise=48"], "no such key"),
+        (["--exemplars", "size=50"], "--exemplars.size"),
+        (["--exemplars", "sise=48"], "no such key"),
         (["--channels", "embedding", "--volleys"], "need spikes"),
         (["--unlabeled"], "modelset build"),
     ],

@@ -109,8 +109,8 @@ def _condense(jets: Floats) -> Floats:
 @kernel
 def _match(amplitudes: Floats, bunch: Floats, coupling: Floats, positions: Floats) -> float:
     """Move `positions` to where the bunch's best jets fit, each node pulled along by its neighbours."""
-    _, columns, rows = amplitudes.shape
-    count = len(positions)
+    # Loops of a constant length would be unrolled on ARM, and then not vectorised.
+    (wavelets, columns, rows), count = amplitudes.shape, len(positions)
     fits = np.zeros((count, _LANES), np.float32)
     patch, sums = np.empty((_SIDE * _SIDE, JET), np.float32), np.empty(_LANES, np.float32)
     for node in range(count):
@@ -123,11 +123,11 @@ def _match(amplitudes: Floats, bunch: Floats, coupling: Floats, positions: Float
                     patch[x * _SIDE + y, j] = amplitudes[j, np.uint64(left + x), np.uint64(top + y)]
         for place in range(_SIDE * _SIDE):
             length, most = np.float32(1e-12), np.float32(0)
-            for j in range(JET):
+            for j in range(wavelets):
                 length += patch[place, j] * patch[place, j]
             for member in range(bunch.shape[1]):
                 product = np.float32(0)
-                for j in range(JET):
+                for j in range(wavelets):
                     product += bunch[node, member, j] * patch[place, j]
                 most = max(most, product)
             fits[node, place] = most / np.sqrt(length)

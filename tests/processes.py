@@ -62,8 +62,8 @@ def write_video(path, images, fps=15, codec="libx264"):
     """Encode RGB arrays."""
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, fps)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = "yuvj422p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuvj422p" if codec == "mjpeg" else "yuv420p"
         for image in images:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         file.mux(stream.encode())

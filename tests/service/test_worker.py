@@ -124,6 +124,7 @@ def test_cameras_are_limited_and_a_name_goes_to_its_newest_user(site):
     with Showing(site.sender("door"), EMPTY):
         with pytest.raises(EdgefaceError, match="a newer camera took this name"):
             older.send_state("heartbeat", wait_s=DEADLINE_S)
+        until(lambda: site.camera_status("door").online)  # An offline camera would give up its place.
         with pytest.raises(EdgefaceError, match=f"{MAX_CAMERAS} cameras already"):
             site.sender("one too many")
 

@@ -19,7 +19,7 @@ from edgeface.tuning import ViewSettings
 from edgeface.vision.photos import read_photo
 
 RESIDENTS = ("001", "002", "004", "005")
-STRANGERS = ("003", "007", "008", "012")
+STRANGERS = ("003", "009", "008", "012")
 LEFT_HALF, RIGHT_HALF = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)], [(0.5, 0), (1, 0), (1, 1), (0.5, 1)]
 
 
@@ -107,6 +107,11 @@ def test_a_stranger_in_clear_view_is_reported_once_within_1_5_s(recognizer, visi
     events = play(recognizer, visit(sitter, 1.0, 4.0))
     assert story(events) == [("unknown", None), ("left", "unknown")]
     assert events[0].frame / 15 - 1.0 <= 1.5
+
+
+def test_a_stranger_whom_the_weaker_nets_cannot_rule_out_gets_no_name(recognizer, visit):
+    events = play(recognizer, visit("007", 0, 10), size=(320, 240))
+    assert events and not names(events)
 
 
 def test_a_stranger_who_stays_gets_no_more_chances(recognizer, visit, monkeypatch):
@@ -301,7 +306,7 @@ def test_noise_does_not_make_a_blurred_resident_unknown(recognizer, visit):
 
 
 def test_a_stranger_hidden_for_a_second_is_reported_once(recognizer, visit):
-    events = play(recognizer, visit("007", path=[(0.15, 0.4)]), visit("007", 3.0, path=[(0.85, 0.5)]))
+    events = play(recognizer, visit("009", path=[(0.15, 0.4)]), visit("009", 3.0, path=[(0.85, 0.5)]))
     assert story(events) == [("unknown", None), ("left", "unknown")]
 
 
@@ -325,7 +330,7 @@ def test_a_face_that_returns_in_time_may_be_recognised_later(recognizer, visit, 
 
 
 def test_a_new_bundle_while_a_stranger_is_hidden_does_not_report_them_again(recognizer, visit):
-    clip = Clip([visit("007", 0, 2, path=[(0.15, 0.4)]), visit("007", 2.6, 2, path=[(0.85, 0.5)])], 4.6)
+    clip = Clip([visit("009", 0, 2, path=[(0.15, 0.4)]), visit("009", 2.6, 2, path=[(0.85, 0.5)])], 4.6)
     visits, events = Visits(recognizer, "door"), []
     for frame in clip.frames():
         events += visits.swap(recognizer, 0) if frame.index == 33 else []

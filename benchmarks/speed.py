@@ -1,6 +1,6 @@
 """CPU time on one thread, beside the OpenCV peers in the same run. Start-up is left out on both sides.
 
-EDGEFACE_MODELS=... python benchmarks/speed.py DATA_FOLDER [stages video empty stills paper scale start]
+OPENBLAS_NUM_THREADS=1 python benchmarks/speed.py DATA_FOLDER [stages video empty stills paper scale start]
 """
 
 import shutil
@@ -28,6 +28,7 @@ from edgeface.matching.ranklists import RankLister, RankSettings
 from edgeface.recognition.recognizer import Recognizer
 from edgeface.recognition.scorer import assemble
 from edgeface.recognition.visits import Visits
+from edgeface.records import Event
 from edgeface.service.replay import replay
 from edgeface.sources import open_source
 from edgeface.vision.photos import read_photo
@@ -118,10 +119,13 @@ def video() -> None:
 def compare_video(name: str, videos: list[Path]) -> None:
     frames = sum(1 for path in videos for _ in open_source(path))
     decoding = once_ms(lambda: [sum(1 for _ in open_source(path)) for path in videos])
-    events = []
-    own = once_ms(lambda: [events.extend(replay(Visits(ours(), "c"), open_source(path))) for path in videos])
-    plain, tuned = peer_ms(PlainPeer, videos), peer_ms(TunedPeer, videos)
-    decided = sum(event.type in ("identified", "unknown") for event in events)
+
+    def events() -> list[Event]:
+        return [event for path in videos for event in replay(Visits(ours(), "c"), open_source(path))]
+
+    decided = sum(event.type in ("identified", "unknown") for event in events())
+    turns = [(once_ms(events), peer_ms(TunedPeer, videos)) for _ in range(3)]
+    (own, tuned), plain = np.median(turns, axis=0), peer_ms(PlainPeer, videos)
     print(
         f"{name}: {own / frames:.2f} ms a frame ({decoding / frames:.2f} decoding, {decided} visits decided); "
         f"plain {plain / frames:.1f} ms, {plain / own:.1f}x; tuned {tuned / frames:.1f} ms, {tuned / own:.1f}x"

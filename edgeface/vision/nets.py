@@ -34,6 +34,7 @@ class Net:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(model, options, [(wanted, _provider_options(provider))])
         self._session.disable_fallback()
+        self._session._model_bytes = None  # Only a fallback would read this copy of the model.
         self.provider: str = self._session.get_providers()[0]
         if self.provider != wanted:
             raise EdgefaceError(

@@ -24,8 +24,9 @@ _LOOKS = 4
 _GRADE_SHARES: dict[Grade, float] = {"clear": 0.9, "turned": 0.05, "poor": 0.05}
 _GRADE_WEIGHTS: dict[Grade, float] = {"clear": 1.0, "turned": 0.2, "poor": 0.1}
 _FIRST_PART, _LATE_PARTS = 0.45, 0.05
-_BETTER, _MUCH_BETTER = 1.2, 1.8
+_BETTER, _MUCH_BETTER = 1.3, 1.8
 """The gain in merit that earns another look, at a face in doubt and at one that is surely a stranger's."""
+_AS_GOOD = 1 / 1.2
 # Cosines between the cheapest embeddings of two views.
 _NOVEL, _SAME, _OTHER = 0.75, 0.55, 0.33
 _SAME_POSE = 0.3
@@ -215,7 +216,7 @@ class Dossier:
         ripe = clear and self._clear_s >= _STRANGER_WAIT_S and self.verdict.status == "undecided"
         rested = now_s - self._looked_s >= _LOOK_PERIOD_S * self._attempts[view.quality.grade]
         novel = view.likeness < _NOVEL and all(
-            view.quality.merit * _BETTER > look.quality.merit for look in self.looks
+            view.quality.merit > _AS_GOOD * look.quality.merit for look in self.looks
         )
         # One view may be a resident's worst, so a doubtful stranger gets a second.
         second = ripe and not self._dismissed and sum(one.quality.grade == "clear" for one in self.looks) < 2

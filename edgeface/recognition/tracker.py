@@ -84,7 +84,6 @@ def update(tracks: list[Track], faces: list[Detection], now_s: float) -> list[De
             track.face, track.seen_s, track.sightings = face, now_s, track.sightings + 1
     for row, track in enumerate(tracks):
         track.in_view = row in continued
-        track.shaken |= any(
-            other is not track and overlap(track.face.box, other.face.box) > 0.05 for other in tracks
-        )
+        met = (other for other in tracks if other is not track and other.seen_s >= track.first_s)
+        track.shaken |= any(overlap(track.face.box, other.face.box) > 0.05 for other in met)
     return [face for column, face in enumerate(faces) if column not in continued.values()]

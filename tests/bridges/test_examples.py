@@ -62,5 +62,5 @@ def test_the_webhook_posts_identities_and_outlives_a_failure(new_site, scripted_
     process.says("not delivered")
     worker.emit("left")
     worker.emit("identified", "Zoë")
-    until(lambda: posted[-1]["person"] == "Zoë")
+    until(lambda: posted and posted[-1]["person"] == "Zoë")
     assert {event["type"] for event in posted} == {"unknown", "identified"}

@@ -49,7 +49,7 @@ def test_a_visit_gives_events_and_presence_of_which_nothing_is_retained(site, mo
     listener.wait_for(PERSON, "OFF")
     worker.emit("identified", "composite-a", confidence=0.999)
     worker.emit("unknown", track=2)
-    until(lambda: listener.json(PRESENCE)[-1]["count"] == 2)
+    until(lambda: any(one["count"] == 2 for one in listener.json(PRESENCE)))
     assert listener.json(PRESENCE)[-1] == {
         "online": True,
         "count": 2,

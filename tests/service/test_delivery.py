@@ -101,7 +101,7 @@ def test_each_process_outlives_the_others_and_none_hangs_on_exit(site, long_clip
     camera = site.start("camera", long_clip)
     assert is_identified_again()
     assert worker.stop() == 0
-    until(lambda: "offline, the worker stopped" in watch.lines[-1])
+    until(lambda: watch.lines and "offline, the worker stopped" in watch.lines[-1])
     assert " left " in watch.lines[-2]
     camera.send_signal(signal.SIGINT)
     assert camera.finish() == watch.stop() == 0

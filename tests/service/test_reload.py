@@ -54,6 +54,6 @@ def test_many_visits_and_reloads_leave_a_visit_whole_and_the_worker_no_larger(si
         assert site.control.present().visits[0].id == identified.id
         # The least, as memory goes back a moment after each swap.
         early = [min(column) for column in zip(*usage[2:6], strict=True)]
-        assert until(
-            lambda: all(now <= 1.05 * then for now, then in zip(worker.usage(), early, strict=True)), 20
-        )
+        # The second camera's thread starts only when both are first busy at once.
+        most = [max(1.05 * then, then + 1) for then in early]
+        assert until(lambda: all(now <= then for now, then in zip(worker.usage(), most, strict=True)), 20)

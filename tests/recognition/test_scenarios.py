@@ -115,11 +115,11 @@ def test_a_stranger_whom_the_weaker_nets_cannot_rule_out_gets_no_name(recognizer
 
 
 def test_a_stranger_who_stays_gets_no_more_chances(recognizer, visit, monkeypatch):
-    looks, assess = [], recognizer.assess
-    monkeypatch.setattr(recognizer, "assess", lambda *given: looks.append(1) or assess(*given))
+    shares, assess = [], recognizer.assess
+    monkeypatch.setattr(recognizer, "assess", lambda *given: shares.append(given[2]) or assess(*given))
     events = play(recognizer, visit(STRANGERS[1], 0, 60), size=(320, 240), fps=8)
     assert story(events) == [("unknown", None), ("left", "unknown")]
-    assert len(looks) <= 4
+    assert len(shares) <= 4 and sum(shares) <= 1
 
 
 @pytest.mark.parametrize(

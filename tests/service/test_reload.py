@@ -40,6 +40,7 @@ def test_install_verifies_first_and_keeps_the_bundle_private(site, demo_bundle, 
 
 
 def test_many_visits_and_reloads_leave_a_visit_whole_and_the_worker_no_larger(site, resident):
+    site.configure("[worker]\nthreads = 1\n")  # A second would start at any moment, and pass for growth.
     worker, subscriber, usage = site.worker(), site.subscriber(), []
     busy, index = site.sender("busy"), 0
     with Showing(site.sender("door"), resident.picture):
@@ -54,6 +55,6 @@ def test_many_visits_and_reloads_leave_a_visit_whole_and_the_worker_no_larger(si
         assert site.control.present().visits[0].id == identified.id
         # The least, as memory goes back a moment after each swap.
         early = [min(column) for column in zip(*usage[2:6], strict=True)]
-        # The second camera's thread starts only when both are first busy at once.
-        most = [max(1.05 * then, then + 1) for then in early]
-        assert until(lambda: all(now <= then for now, then in zip(worker.usage(), most, strict=True)), 20)
+        assert until(
+            lambda: all(now <= 1.05 * then for now, then in zip(worker.usage(), early, strict=True)), 20
+        )

@@ -21,7 +21,6 @@ class Reloader:
         self._tried = self._signature()
         heap.map_large_blocks()
         self.recognizer = self._load()
-        heap.release()
         self.refused = 0
         self.swapped = threading.Event()
         """Set this once nothing uses the recognizer before."""

@@ -3,6 +3,7 @@
 These share no recognition code with edgeface, on purpose. They take BGR images, as OpenCV's users do.
 """
 
+import tempfile
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from edgeface.picture import Bytes, Floats, Picture
 from edgeface.vision.detection import overlap
 from edgeface.vision.netsets import SFACE, YUNET, read_download
 from edgeface.vision.pixels import as_bytes, to_rgb
+from edgeface.vision.prepare import float_weights
 
 DOCUMENTED_COSINE = 0.363
 """OpenCV Zoo's threshold for "the same person"."""
@@ -35,23 +37,30 @@ class Sighting:
     track: int | None = None
 
 
+def _float_sface() -> onnx.ModelProto:
+    """The published graph with its weights unpacked, as OpenCV 4.10 cannot unpack them, and `data` its only input."""
+    model = onnx.load_from_string(read_download(SFACE))
+    graph, weights = model.graph, float_weights(model.graph)
+    nodes = [node for node in graph.node if node.output[0] not in weights]
+    used = {name for node in nodes for name in node.input}
+    constants = [onnx.numpy_helper.from_array(one, name) for name, one in weights.items() if name in used]
+    inputs = [entry for entry in graph.input if entry.name == "data"]
+    plain = onnx.helper.make_graph(nodes, graph.name, inputs, graph.output, constants)
+    return onnx.helper.make_model(plain, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
 class PeerNets:
     """The published nets in OpenCV's own classes, on one thread. The demo's `score`, 0.9, misses faces."""
 
     def __init__(self, score: float = 0.6) -> None:
         cv2.setNumThreads(0)
-        sface = onnx.load_from_string(read_download(SFACE))
-        # The file lists its weights as inputs too.
-        inputs = [entry for entry in sface.graph.input if entry.name == "data"]
-        del sface.graph.input[:]
-        sface.graph.input.extend(inputs)
         yunet, none = np.frombuffer(read_download(YUNET), np.uint8), np.zeros(0, np.uint8)
-        logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.11 has it at the top.
+        logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.10 has it at the top.
         level = logging.setLogLevel(_LOG_ERRORS)
         self._detector = cv2.FaceDetectorYN.create("onnx", yunet, none, (320, 320), score, 0.3)
-        self._embedder = cv2.FaceRecognizerSF.create(
-            "onnx", np.frombuffer(sface.SerializeToString(), np.uint8), none
-        )
+        with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+            onnx.save(_float_sface(), file.name)
+            self._embedder = cv2.FaceRecognizerSF.create(file.name, "")
         logging.setLogLevel(level)
 
     def detect(self, image_bgr: Bytes, scale: float = 1.0) -> Floats:

@@ -81,7 +81,7 @@ def sface_layers(graph: onnx.GraphProto) -> tuple[list[Layer], Floats, Floats]:
 
     The first layer takes (RGB - 127.5) / 128.
     """
-    weights = _float_weights(graph)
+    weights = float_weights(graph)
     nodes = {
         kind: [node for node in graph.node if node.op_type == kind] for kind in ("Conv", "PRelu", "Gemm")
     }
@@ -106,7 +106,7 @@ def _per_output(values: Floats) -> Floats:
     return values.reshape(-1, 1, 1, 1)
 
 
-def _float_weights(graph: onnx.GraphProto) -> dict[str, Floats]:
+def float_weights(graph: onnx.GraphProto) -> dict[str, Floats]:
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for node in graph.node:
         if node.op_type == "DequantizeLinear":
